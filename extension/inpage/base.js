@@ -1,0 +1,193 @@
+// What every in-page script shares: the entry point, the composed tree, and the lease that undoes our changes.
+//
+// The scripts in this folder run in an isolated world. Each adds one object to `scanner` under its own file name,
+// and lists the others that it uses on a line that starts with "Needs:".
+
+var scanner = {};
+
+scanner.base = (() => {
+  /** How long our changes outlive the last heartbeat. */
+  const leaseMs = 5000;
+  /** @type {Array<() => void>} */
+  const undoSteps = [];
+  /** @type {WeakMap<Element, string>} */
+  const frameIds = new WeakMap();
+  /** @type {WeakMap<Element, ShadowRoot>} */
+  const closedRoots = new WeakMap();
+  let leaseTimer = 0;
+
+  /** Undoes every recorded change, newest first. */
+  function undo() {
+    clearTimeout(leaseTimer);
+    for (const step of undoSteps.splice(0).reverse()) {
+      try {
+        step();
+      } catch {
+        // The page removed what this step would restore; the other steps still apply.
+      }
+    }
+  }
+
+  /** Renews the lease. It lapses in two stages, so that a heartbeat queued behind a long task still counts. */
+  function heartbeat() {
+    clearTimeout(leaseTimer);
+    if (undoSteps.length === 0) return;
+    leaseTimer = setTimeout(() => {
+      leaseTimer = setTimeout(undo, leaseMs / 2);
+    }, leaseMs / 2);
+  }
+
+  /**
+   * Records how to undo a change.
+   * @param {() => void} step
+   */
+  function onUndo(step) {
+    if (undoSteps.push(step) === 1) heartbeat();
+  }
+
+  /**
+   * Sets inline styles, as important, until undo.
+   * @param {Element} element
+   * @param {Record<string, string>} styles
+   */
+  function setStyles(element, styles) {
+    const { style } = /** @type {HTMLElement} */ (element);
+    const before = element.getAttribute("style");
+    const cssBefore = style.cssText;
+    const old = Object.keys(styles).map((name) => [name, style.getPropertyValue(name), style.getPropertyPriority(name)]);
+    for (const [name, value] of Object.entries(styles)) style.setProperty(name, value, "important");
+    const ours = element.getAttribute("style");
+    onUndo(() => {
+      if (element.getAttribute("style") !== ours) {
+        // The page has written to the attribute since: take back only what is still ours.
+        for (const [name, value, priority] of old) {
+          if (style.getPropertyPriority(name) === "important") style.setProperty(name, value, priority);
+        }
+      } else if (before === null) {
+        element.removeAttribute("style");
+      } else {
+        element.setAttribute("style", before);
+        // A content security policy can keep the attribute from being parsed.
+        if (style.cssText !== cssBefore) style.cssText = cssBefore;
+      }
+    });
+  }
+
+  /**
+   * Adopts a style sheet until undo.
+   * @param {string} css
+   * @param {Document | ShadowRoot} [root]
+   */
+  function addSheet(css, root = document) {
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync(css);
+    root.adoptedStyleSheets = [...root.adoptedStyleSheets, sheet];
+    onUndo(() => {
+      root.adoptedStyleSheets = root.adoptedStyleSheets.filter((other) => other !== sheet);
+    });
+    return sheet;
+  }
+
+  /** @param {Element} element */
+  const shadowOf = (element) => element.shadowRoot ?? closedRoots.get(element) ?? null;
+
+  /**
+   * The element that a node is drawn in, across slots and shadow roots.
+   * @param {Element | Text} node
+   * @returns {Element | null}
+   */
+  function parentOf(node) {
+    const parent = node.assignedSlot ?? node.parentNode;
+    if (parent instanceof ShadowRoot) return parent.host;
+    return parent instanceof Element ? parent : null;
+  }
+
+  /**
+   * The nodes that are drawn in an element, across slots and shadow roots.
+   * @param {Element} element
+   * @returns {Iterable<Node>}
+   */
+  function childrenOf(element) {
+    const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
+    return assigned.length > 0 ? assigned : (shadowOf(element) ?? element).childNodes;
+  }
+
+  /**
+   * Every element under a root, those in shadow roots too, hosts first.
+   * @param {Document | ShadowRoot | Element} [root]
+   * @param {Element[]} [found]
+   */
+  function allElements(root = document, found = []) {
+    const own = root instanceof Element && shadowOf(root);
+    if (own) allElements(own, found);
+    const elements = root.querySelectorAll("*");
+    for (let i = 0; i < elements.length; i++) {
+      found.push(elements[i]);
+      const shadow = shadowOf(elements[i]);
+      if (shadow) allElements(shadow, found);
+    }
+    return found;
+  }
+
+  /**
+   * Resolves at the next frame. Chrome draws no frames for a cross-origin frame that is off screen, hence the timer.
+   * @returns {Promise<void>}
+   */
+  function nextFrame() {
+    return new Promise((resolve) => {
+      requestAnimationFrame(() => resolve());
+      setTimeout(resolve, 250);
+    });
+  }
+
+  /**
+   * Makes an error that reaches the caller under a name from errors.go.
+   * @param {string} kind
+   * @param {string} message
+   * @param {string} hint
+   */
+  const failure = (kind, message, hint) => ({ failure: { error: kind, message, hint } });
+
+  return {
+    undo,
+    heartbeat,
+    onUndo,
+    setStyles,
+    addSheet,
+    shadowOf,
+    parentOf,
+    childrenOf,
+    allElements,
+    nextFrame,
+    failure,
+    /** @type {(root: ShadowRoot) => void} */
+    noteClosedRoot: (root) => void closedRoots.set(root.host, root),
+    /** @type {(owner: Element, id: string) => void} */
+    noteFrame: (owner, id) => void frameIds.set(owner, id),
+    /** @type {(owner: Element) => string | undefined} */
+    frameId: (owner) => frameIds.get(owner),
+    describe: () => ({ url: location.href, title: document.title }),
+  };
+})();
+
+/**
+ * The one function that the binary calls: runs `scanner[script][name]`. A result travels as JSON text, which
+ * Chrome passes on much faster than an object; a node is returned as it is, to become a handle.
+ * @param {string} script
+ * @param {string} name
+ * @param {unknown[]} args
+ */
+// biome-ignore lint/correctness/noUnusedVariables: called over the DevTools protocol
+async function scannerCall(script, name, ...args) {
+  const functions = Reflect.get(scanner, script);
+  if (!Object.hasOwn(scanner, script) || !Object.hasOwn(functions, name)) throw new Error(`no ${script}.${name}`);
+  try {
+    const result = await functions[name](...args);
+    return result instanceof Node ? result : JSON.stringify(result ?? null);
+  } catch (error) {
+    if (error instanceof Object && "failure" in error) return `!${JSON.stringify(error.failure)}`;
+    throw error;
+  } finally {
+    scanner.base.heartbeat();
+  }
+}

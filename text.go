@@ -1,0 +1,59 @@
+// Text as people save it, and text cut to a length.
+
+package main
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// decodeText turns the bytes of a text file into UTF-8 with LF line ends. It takes UTF-8 and UTF-16, with or
+// without a byte order mark, and CRLF or CR line ends. The error completes the sentence "The file ...".
+func decodeText(data []byte) (string, error) {
+	var order binary.ByteOrder
+	switch {
+	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), len(data) > 1 && data[0] != 0 && data[1] == 0:
+		order = binary.LittleEndian
+	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), len(data) > 1 && data[0] == 0 && data[1] != 0:
+		order = binary.BigEndian
+	}
+	text := string(data)
+	if order != nil {
+		if len(data)%2 != 0 {
+			return "", errors.New("is UTF-16 that ends in half a character")
+		}
+		units := make([]uint16, len(data)/2)
+		for i := range units {
+			units[i] = order.Uint16(data[2*i:])
+		}
+		text = string(utf16.Decode(units))
+	}
+	if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
+		return "", errors.New("is not text in the UTF-8 or UTF-16 encoding")
+	}
+	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
+	return strings.ReplaceAll(text, "\r", "\n"), nil
+}
+
+// firstRunes returns the first n characters of s.
+func firstRunes(s string, n int) string {
+	for i := range s {
+		if n <= 0 {
+			return s[:i]
+		}
+		n--
+	}
+	return s
+}
+
+// shorten cuts s to n characters and marks the cut.
+func shorten(s string, n int) string {
+	if head := firstRunes(s, n); len(head) < len(s) {
+		return head + "…"
+	}
+	return s
+}
