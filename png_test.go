@@ -1,0 +1,151 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"image"
+	"image/color"
+	"image/jpeg"
+	"image/png"
+	"math/rand/v2"
+	"strings"
+	"testing"
+)
+
+// tileScene is a picture with flat, noisy and repeating bands, which makes every filter and kind of block appear.
+func tileScene(random *rand.Rand, width, height int) *image.RGBA {
+	scene := image.NewRGBA(image.Rect(0, 0, width, height))
+	band := 0
+	for y := range height {
+		if random.IntN(40) == 0 {
+			band = random.IntN(4)
+		}
+		for x := range width {
+			shade := []int{200, random.IntN(256), x * 7, x + y}[band]
+			scene.SetRGBA(x, y, color.RGBA{byte(shade), byte(shade >> 1), byte(shade * band), 255})
+		}
+	}
+	return scene
+}
+
+func tileOf(t testing.TB, scene *image.RGBA, top, bottom int, level png.CompressionLevel) []byte {
+	var file bytes.Buffer
+	part := scene.SubImage(image.Rect(0, top, scene.Rect.Dx(), bottom))
+	if err := (&png.Encoder{CompressionLevel: level}).Encode(&file, part); err != nil {
+		t.Fatal(err)
+	}
+	return file.Bytes()
+}
+
+func joinTiles(format string, height int, tiles ...pictureTile) ([]byte, error) {
+	var file bytes.Buffer
+	writer, err := newTileWriter(&file, format, height, 0.9)
+	if err != nil {
+		return nil, err
+	}
+	for _, tile := range tiles {
+		err = errors.Join(err, writer.add(tile.data, tile.top))
+	}
+	err = errors.Join(writer.close(), err)
+	return file.Bytes(), err
+}
+
+func TestTilesJoinIntoTheSamePixels(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for round := range 40 {
+		scene := tileScene(random, 1+random.IntN(300), 1+random.IntN(1500))
+		height := max(1, scene.Rect.Dy()-random.IntN(3))
+		var tiles []pictureTile
+		for y := 0; y < height; {
+			top, bottom := y, min(y+1+random.IntN(700), scene.Rect.Dy())
+			if random.IntN(5) == 0 {
+				top = max(0, y-random.IntN(9))
+			}
+			tiles, y = append(tiles, pictureTile{tileOf(t, scene, top, bottom, png.CompressionLevel(-random.IntN(3))), top}), bottom
+		}
+		file, err := joinTiles("png", height, tiles...)
+		if err != nil {
+			t.Fatal(round, err)
+		}
+		got, err := png.Decode(bytes.NewReader(file))
+		if err != nil || !bytes.Equal(got.(*image.RGBA).Pix, scene.Pix[:height*scene.Stride]) {
+			t.Fatalf("round %d: the pixels differ (%v)", round, err)
+		}
+	}
+}
+
+func TestTilesAreSplicedNotCompressedAgain(t *testing.T) {
+	scene := tileScene(rand.New(rand.NewPCG(3, 4)), 400, 1200)
+	var ours bytes.Buffer // our own rows use the filter Up, as Chromium's do
+	writer := newPNGWriter(&ours, 400, 2400)
+	tile := tileOf(t, scene, 0, 1200, png.BestSpeed)
+	if !writer.splice(tile) || !writer.splice(tile) || writer.close() != nil {
+		t.Fatal("an ordinary tile was not spliced")
+	}
+	if newPNGWriter(&ours, 399, 1200).splice(tile) || writer.splice(tile[:len(tile)/2]) {
+		t.Error("a tile of another width, or half a tile, was spliced")
+	}
+}
+
+func TestTilesAsJPEGEqualOneEncoding(t *testing.T) {
+	scene := tileScene(rand.New(rand.NewPCG(5, 6)), 203, 1301)
+	file, err := joinTiles("jpeg", 1301, pictureTile{tileOf(t, scene, 0, 500, 0), 0},
+		pictureTile{tileOf(t, scene, 500, 1301, 0), 500})
+	var whole bytes.Buffer
+	if err := errors.Join(err, jpeg.Encode(&whole, scene, &jpeg.Options{Quality: 90})); err != nil {
+		t.Fatal(err)
+	}
+	want, _ := jpeg.Decode(&whole)
+	got, err := jpeg.Decode(bytes.NewReader(file))
+	if err != nil || got.Bounds() != want.Bounds() || !bytes.Equal(pdfSamples(got), pdfSamples(want)) {
+		t.Fatalf("the strips differ from one encoding (%v)", err)
+	}
+}
+
+func TestTilesFillRoundingGapsAndRefuseHoles(t *testing.T) {
+	scene := tileScene(rand.New(rand.NewPCG(7, 8)), 20, 100)
+	first := pictureTile{tileOf(t, scene, 0, 50, 0), 0}
+	file, err := joinTiles("png", 100, first, pictureTile{tileOf(t, scene, 51, 99, 0), 51})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := png.Decode(bytes.NewReader(file))
+	for y, from := range map[int]int{49: 49, 50: 51, 51: 51, 52: 52, 98: 98, 99: 98} {
+		if err != nil || got.At(9, y) != scene.At(9, from) {
+			t.Fatalf("row %d is not row %d (%v)", y, from, err)
+		}
+	}
+	for want, tiles := range map[string][]pictureTile{
+		"ends before": {first},
+		"leaves out":  {first, {tileOf(t, scene, 60, 100, 0), 60}},
+		"not a PNG":   {first, {[]byte("<html>"), 50}},
+	} {
+		if _, err := joinTiles("png", 100, tiles...); !isKind(err, errCapture) || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+	if _, err := joinTiles("jpeg", 65501); !isKind(err, errTooLarge) || !strings.Contains(asFailure(err).Hint, "png") {
+		t.Errorf("a JPEG that is too tall: %v", err)
+	}
+}
+
+// Whatever the standard library decodes comes out of a splice with the same pixels.
+func FuzzSplice(f *testing.F) {
+	scene := tileScene(rand.New(rand.NewPCG(9, 1)), 30, 400)
+	for level := range 3 {
+		f.Add(tileOf(f, scene, 0, 400, png.CompressionLevel(-level)))
+	}
+	f.Fuzz(func(t *testing.T, tile []byte) {
+		deflateSkim(tile)
+		size, err := png.DecodeConfig(bytes.NewReader(tile))
+		if err != nil || size.Width*size.Height > 1e6 {
+			return
+		}
+		file, joinErr := joinTiles("png", size.Height, pictureTile{tile, 0})
+		if want, err := png.Decode(bytes.NewReader(tile)); err == nil && joinErr == nil && size.ColorModel == color.RGBAModel {
+			if got, err := png.Decode(bytes.NewReader(file)); err != nil || !bytes.Equal(pdfSamples(got), pdfSamples(want)) {
+				t.Fatalf("the pixels differ (%v)", err)
+			}
+		}
+	})
+}
