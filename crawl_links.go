@@ -1,0 +1,134 @@
+// Judges whether a link would do something. A crawl runs signed in, so in doubt the link is not followed.
+
+package main
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// crawlLink is a link as inpage/design.js reports it.
+type crawlLink struct {
+	Href   string            `json:"href"`
+	Labels []string          `json:"labels"` // its text, and the names of it and of the pictures in it
+	Marks  string            `json:"marks"`  // the ids, classes and test ids of it and of its icons
+	Attrs  map[string]string `json:"attrs"`
+}
+
+// In these lists an underscore joins the words of a phrase, and accents are left off.
+const (
+	// crawlActs are acts wherever they stand in an address or a label. A final * takes any ending.
+	crawlActs = `logout* log_out log_off logoff signout* sign_out sign_off signoff log_me_out sign_me_out end_session
+		delete* remove* destroy* erase purge wipe trash discard unsubscribe* unsub opt_out optout deactivate* disable
+		revoke* terminate disconnect unlink unfollow uninstall unpublish unregister deregister impersonate switch_user
+		switch_account close_account close_my_account close_your_account add_to_cart addtocart add_to_basket add_to_bag
+		mark_as mark_all mark_read upvote downvote shutdown reboot
+		abmeld* ausloggen abbestell* losch* loesch* entfern* kundig* kuendig* deaktivier* austragen
+		deconne* supprim* suppression effac* desabonn* desinscri* resili* desactiv* retirer fermer_la_session
+		cerrar_sesion cerrar_la_sesion cierra_sesion salir desconect* elimin* borrar de_baja desuscrib* quitar
+		sair terminar_sessao encerrar* excluir apagar descadastr* desativar deslogar
+		esci uscita disconnett* cancella cancellare rimuov* disiscriv* disattiv*
+		uitloggen log_uit afmelden verwijder* uitschrijven opzeggen
+		logga_ut logg_ut log_ud logg_av radera ta_bort slett slet fjern avregistrer* avsluta afmeld
+		kirjaudu_ulos poista wylog* usun wypisz* odhlas* smazat odstran* kijelentkez* torles leiratkoz*
+		deconect* sterge* dezabon* cikis* oturumu_kapat sil kaldir keluar hapus berhenti dang_xuat xoa
+		выйти выход вийти вихід удал* видал* отпис* відпис* изход изтри* αποσύνδεση αποσυνδεση έξοδος διαγραφ*`
+	// crawlActsUnspaced are the same in scripts that do not part words, or that join others to them.
+	crawlActsUnspaced = `ログアウト サインアウト ログオフ 削除 退会 解約 解除 配信停止 退出 登出 注销 註銷 删除 刪除 移除 退订 退訂 取消
+		로그아웃 삭제 탈퇴 해지 취소 خروج حذف إلغاء התנתק יציאה מחק מחיק הסר ออกจากระบบ ลบ ยกเลิก लॉगआउट आउट हटाएं हटाएँ`
+	// crawlVerbs are acts when they open a short label, a part of a path, or a name or value in a query.
+	crawlVerbs = `cancel reset clear empty accept approve reject decline deny confirm activate enable toggle dismiss
+		subscribe follow like unlike vote ban unban unblock suspend leave quit exit kill restart revert restore undo send
+		resend submit publish pay buy checkout withdraw regenerate rotate flush rsvp del
+		abbrechen stornier* bestatigen annul* confirmer quitter cancelar anular confirmar anuluj zrusit iptal batal* huy
+		avbryt peruuta отмен* скасувати`
+	// crawlNouns also name pages, and are acts only in an address that names what they act on.
+	crawlNouns = `add set save archive close lock unlock block star pin hide flag mute join move copy duplicate merge
+		start stop run retry sync claim redeem refund transfer install upgrade verify complete favorite favourite`
+	crawlSecrets = `csrf* xsrf* token nonce wpnonce sesskey signature method`
+	crawlMethods = `method confirm remote hx_post hx_put hx_patch hx_delete ajaxify wire_click phx_click`
+)
+
+// crawlWords splits text into words without case or accents, at punctuation, digits and the humps of camelCase.
+func crawlWords(text string) []string {
+	const accented, plain = "àáâãäåăąçćčďđèéêëęěìíîïıłñńňòóôõöőøřśşšșťțùúûüůűýźżžấủ",
+		"aaaaaaaacccddeeeeeeiiiiilnnnooooooorssssttuuuuuuyzzzau"
+	var spaced []rune
+	var last rune
+	for _, r := range text {
+		if unicode.In(r, unicode.Mn, unicode.Cf) {
+			continue
+		}
+		if !unicode.IsLetter(r) || unicode.IsUpper(r) && unicode.IsLower(last) {
+			spaced = append(spaced, ' ')
+		}
+		last, r = r, unicode.ToLower(r)
+		if i := strings.IndexRune(accented, r); i >= 0 {
+			r = rune(plain[len([]rune(accented[:i]))])
+		}
+		if unicode.IsLetter(r) {
+			spaced = append(spaced, r)
+		}
+	}
+	return strings.Fields(string(spaced))
+}
+
+// crawlMentions reports whether the words hold an entry of a list.
+func crawlMentions(words []string, list string) bool {
+	text := "_" + strings.Join(words, "_") + "_"
+	for entry := range strings.FieldsSeq(list) {
+		stem, open := strings.CutSuffix(entry, "*")
+		if strings.Contains(text, stem) && (strings.Contains(text, "_"+stem+"_") || open && strings.Contains(text, "_"+stem)) {
+			return true
+		}
+	}
+	return false
+}
+
+// crawlTextActs judges a label, or one part of an address.
+func crawlTextActs(text, verbs string) bool {
+	words := crawlWords(text)
+	return crawlMentions(words, crawlActs) || len(words) > 0 && len(words) <= 4 && crawlMentions(words[:1], verbs) ||
+		slices.ContainsFunc(strings.Fields(crawlActsUnspaced), func(act string) bool { return strings.Contains(text, act) })
+}
+
+// crawlAddressActs judges an address by its path, its query and a route in its fragment.
+func crawlAddressActs(address *url.URL) bool {
+	parts := strings.Split(address.Path+"/"+address.Fragment, "/")
+	verbs := crawlVerbs
+	if address.RawQuery != "" || slices.ContainsFunc(parts, crawlIsID) {
+		verbs += " " + crawlNouns
+	}
+	for pair := range strings.FieldsFuncSeq(address.RawQuery, func(r rune) bool { return r == '&' || r == ';' }) {
+		if plain, err := url.QueryUnescape(pair); err == nil {
+			pair = plain
+		}
+		name, value, _ := strings.Cut(pair, "=")
+		if crawlMentions(crawlWords(name), crawlSecrets) { // only an act needs a one-time secret
+			return true
+		}
+		parts = append(parts, name, value)
+	}
+	joined := strings.Join(crawlWords(address.Path+" "+address.RawQuery), " ")
+	return strings.Contains(joined, "logout") || strings.Contains(joined, "signout") || // as in /dologout
+		crawlMentions(crawlWords(address.Path), crawlActs) ||
+		slices.ContainsFunc(parts, func(part string) bool { return crawlTextActs(part, verbs) })
+}
+
+// acts judges a link by what it says and by what the page's scripts are told to do with it.
+func (link crawlLink) acts() bool {
+	for name, value := range link.Attrs {
+		words := crawlWords(name)
+		if crawlMentions(words, crawlMethods) && !strings.EqualFold(value, "get") || crawlMentions(words, crawlActs) {
+			return true
+		}
+		handler := strings.HasPrefix(name, "on") || strings.HasSuffix(name, "action") || strings.HasSuffix(name, "click")
+		if handler && crawlMentions(crawlWords(value), crawlActs+" confirm submit post") {
+			return true
+		}
+	}
+	return crawlMentions(crawlWords(link.Marks), crawlActs+" power_off") ||
+		slices.ContainsFunc(link.Labels, func(label string) bool { return crawlTextActs(label, crawlVerbs) })
+}
