@@ -36,6 +36,7 @@ type reading struct {
 	Height      int       `json:"height"`
 	ScrollX     int       `json:"scrollX"`
 	ScrollY     int       `json:"scrollY"`
+	Left        int       `json:"left"` // of the page: below zero if it overflows from right to left
 	FrameID     string    `json:"-"`
 	Unread      []string  `json:"-"` // the addresses of frames that could not be read
 	Root        *readNode `json:"-"` // never nil

@@ -169,7 +169,11 @@ scanner.read = (() => {
       drawn &&= display !== "none";
       if (!drawn && !options.hidden) return;
       const index = lastRead.push(element) - 1;
-      const pairs = attributes.number(marked ? ":redacted\0\0" : attributesOf(element, tag));
+      let own = marked ? ":redacted\0\0" : attributesOf(element, tag);
+      // Line numbers are told from code by this, and it is too slow to read of every element.
+      const first = options.lines && element.firstChild;
+      if (first instanceof Text && /^\s*\d+\W*$/.test(first.data) && style.userSelect === "none") own += ":unselectable\0\0";
+      const pairs = attributes.number(own);
       const values = styles.number(styleValues(style, display, options, element));
       nodes.push(parent, strings.number(tag), none, pairs, values, drawn ? 1 : 0);
       if (drawn) pushBox(element.getBoundingClientRect());
@@ -201,6 +205,7 @@ scanner.read = (() => {
       backdrop: root ? backdropOf(root) : "",
       width: Math.max(html?.scrollWidth ?? 0, innerWidth),
       height: Math.max(html?.scrollHeight ?? 0, innerHeight),
+      left: html && getComputedStyle(document.body ?? html).direction === "rtl" ? html.clientWidth - html.scrollWidth : 0,
       scrollX: Math.round(scrollX),
       scrollY: Math.round(scrollY),
       strings: strings.values(),

@@ -1,0 +1,214 @@
+// Code blocks: which elements are code, their exact text and their language, without line numbers and copy buttons.
+
+package main
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// mdIsCode reports whether an element is a block of code: <pre>, something styled like one, or a stack of lines.
+func mdIsCode(n *readNode) bool {
+	if n.Tag == "pre" || n.Tag == "xmp" || n.Tag == "listing" {
+		return true
+	}
+	if mdIsInline(n) && (n.Tag != "code" || n.Style["display"] != "inline-block") || n.Tag == "textarea" {
+		return false
+	}
+	if mdLooksLikeCode(n) && n.Tag != "html" && n.Tag != "body" && mdNear(n, mdTagIs("p", "h1", "h2", "h3", "th")) == nil {
+		return !mdIsInline(n) || strings.Contains(strings.TrimSpace(n.rawText()), "\n")
+	}
+	return n.Tag != "dl" && mdCodeLines(n, 3) > 1
+}
+
+func mdLooksLikeCode(n *readNode) bool { return mdKeepsSpaces(n) && mdIsMonospace(n) }
+
+// mdCodeLines counts the lines of code, each its own element, that n holds. It is 0 if n holds anything else.
+func mdCodeLines(n *readNode, depth int) (lines int) {
+	for _, child := range n.Children {
+		switch {
+		case child.Tag == "" && mdBlank(child.Text):
+		case mdIsInline(child) || child.Tag == "th":
+			if mdHasText(child) {
+				return 0
+			}
+		case mdLooksLikeCode(child):
+			if child.Tag == "pre" && !mdHasWord(child, "line") || child.Tag == "td" && lines > 0 {
+				return 0
+			}
+			lines++
+		case depth == 0:
+			return 0
+		default:
+			inner := mdCodeLines(child, depth-1)
+			if inner == 0 && mdHasText(child) || inner > 1 && child.Tag != "tbody" {
+				return 0
+			}
+			lines += inner
+		}
+	}
+	return lines
+}
+
+// mdIsCodeFurniture reports whether an element of a reading is a line number or a copy button.
+func mdIsCodeFurniture(n *readNode) bool {
+	if n.Parent == nil || n.Tag == "pre" || n.Tag == "code" && !mdHasWord(n, "gutter") {
+		return false
+	}
+	isCode := func(n *readNode) bool { return n.Tag == "pre" || n.Tag != "" && mdLooksLikeCode(n) && !mdIsInline(n) }
+	nearCode := func(levels int) bool {
+		return mdAbove(n.Parent, 8, isCode) != nil || mdAbove(n.Parent, levels, func(above *readNode) bool {
+			return mdNear(above, func(other *readNode) bool { return isCode(other) && !mdContains(n, other) }) != nil
+		}) != nil
+	}
+	class := strings.ToLower(n.Attrs["class"])
+	button := n.Tag == "button" || n.Attrs["role"] == "button"
+	if button || strings.Contains(class, "copy") || strings.Contains(class, "clipboard") {
+		text, short := mdShortText(n, 30)
+		named := strings.ToLower(text + class + n.Attrs["aria-label"] + n.Attrs["title"])
+		copies := strings.Contains(named, "copy") || strings.Contains(named, "copied") || strings.Contains(named, "clipboard")
+		if !button {
+			copies = strings.Contains(class, "button") || strings.Contains(class, "btn") || strings.HasPrefix(strings.ToLower(text), "cop")
+			copies = copies && !strings.Contains(named, "copyright")
+		}
+		return short && mdNear(n, isCode) == nil && (copies && nearCode(2) || button && mdAbove(n, 3, mdTagIs("pre")) != nil)
+	}
+	gutter := n.Attrs["aria-hidden"] == "true" || n.has(":unselectable") || n.hasClass("ln", "lnt", "gl", "lno") ||
+		strings.Contains(class, "gutter") || strings.Contains(class, "blob-num") ||
+		strings.Contains(class, "line") && (strings.Contains(class, "no") || strings.Contains(class, "num"))
+	if gutter {
+		return mdCountsUp(n) > 0 && nearCode(1)
+	}
+	next := mdNextElement(n)
+	return n.Tag == "td" && next != nil && mdNextElement(next) == nil && mdNear(next, mdTagIs("pre")) != nil && mdCountsUp(n) > 1
+}
+
+// mdCountsUp returns how many numbers n holds, if they go up one by one and it holds nothing else.
+func mdCountsUp(n *readNode) (count int) {
+	previous := 0
+	for part := range n.all() {
+		if part.Tag != "" {
+			continue
+		}
+		for field := range strings.FieldsSeq(part.Text) {
+			number, err := strconv.Atoi(strings.TrimRight(field, ".:"))
+			if err != nil || count > 0 && number != previous+1 {
+				return 0
+			}
+			previous, count = number, count+1
+		}
+	}
+	return count
+}
+
+func (f *mdFlow) code(n *readNode) {
+	var text mdCodeText
+	text.add(n)
+	code := strings.TrimSuffix(text.String(), "\n")
+	if mdBlank(code) && mdNear(n, mdTagIs("code")) == nil {
+		return
+	}
+	fence := strings.Repeat("`", max(3, mdLongestRun(code, '`')+1))
+	block := fence + mdLanguage(n) + "\n" + code + "\n" + fence
+	if text.Len() == 0 {
+		block = fence + mdLanguage(n) + "\n" + fence
+	}
+	f.addBlock(mdBlock{kind: mdCodeBlock, text: block, plain: code})
+}
+
+// mdCodeText gathers the text of a block of code.
+type mdCodeText struct {
+	strings.Builder
+	lineEnded bool // by the end of an element, which a line break that follows only repeats
+}
+
+func (t *mdCodeText) write(text string) {
+	if t.lineEnded && text[0] != '\n' {
+		t.WriteByte('\n')
+	}
+	t.WriteString(text)
+	t.lineEnded = false
+}
+
+func (t *mdCodeText) midLine() bool { return t.Len() > 0 && !strings.HasSuffix(t.String(), "\n") }
+
+func (t *mdCodeText) add(n *readNode) {
+	switch n.Tag {
+	case "br":
+		t.write("\n")
+	case "", "math":
+		text := strings.Map(mdCodeRune, strings.ReplaceAll(n.Text, "\r\n", "\n"))
+		if text != "" && (mdKeepsSpaces(n) || !mdBlank(text) || t.midLine() && !t.lineEnded && !strings.Contains(text, "\n")) {
+			t.write(text)
+		}
+	default:
+		row := n.Parent.Style["display"] == "flex" && n.Box.Min.X > n.Parent.Box.Min.X && n.Box.Dy() >= n.Parent.Box.Dy()
+		isLine := !mdIsInline(n) && !row && !mdIsPlaced(n) && !n.isPseudo() && n.Style["display"] != "table-cell"
+		t.lineEnded = t.lineEnded || isLine && t.midLine()
+		if isLine && t.lineEnded && n.Box.Dy() > 0 {
+			t.write("\n")
+		}
+		start := t.Len()
+		for _, child := range n.Children {
+			t.add(child)
+		}
+		t.lineEnded = t.lineEnded || isLine && (t.midLine() || t.Len() == start && n.Box.Dy() > 8)
+	}
+}
+
+// mdCodeRune leaves code as it is but for what would hide a message in it, or end a line for one parser only.
+func mdCodeRune(r rune) rune {
+	switch {
+	case r == '\u00a0' || r == '\r':
+		return ' '
+	case r == 0 || r >= 0xe0000 && r <= 0xe007f:
+		return -1
+	}
+	return r
+}
+
+// mdLanguage returns the language that a highlighter noted on a block of code, in it or around it.
+func mdLanguage(n *readNode) string {
+	if kind := n.Document.ContentType; strings.HasSuffix(kind, "json") {
+		return "json"
+	}
+	language := ""
+	noted := func(n *readNode) bool {
+		language = mdNotedLanguage(n)
+		return language != ""
+	}
+	if inner := mdNear(n, mdTagIs("code")); inner == nil || !noted(inner) {
+		mdAbove(n, 6, func(above *readNode) bool { return (above == n || mdIsWrapper(above)) && noted(above) })
+	}
+	if slices.Contains([]string{"default", "none", "nohighlight", "undefined"}, language) ||
+		strings.ContainsFunc(language, func(r rune) bool { return !mdIsWordRune(r) && !strings.ContainsRune("+#-_.", r) }) {
+		return ""
+	}
+	return language
+}
+
+// mdIsWrapper reports whether an element holds little but one block.
+func mdIsWrapper(n *readNode) bool {
+	return len(n.Children) < 12 && !slices.ContainsFunc(n.Children, mdTagIs("p", "h1", "h2", "section", "body"))
+}
+
+func mdNotedLanguage(n *readNode) string {
+	if language := n.Attrs["data-language"] + " " + n.Attrs["data-lang"]; language != " " {
+		return strings.Fields(language + " none")[0]
+	}
+	classes := strings.Fields(strings.Replace(n.Attrs["class"], "brush: ", "brush:", 1))
+	for _, class := range classes {
+		for _, prefix := range []string{"language-", "lang-", "highlight-source-", "highlight-", "brush:", "prettyprint-"} {
+			if language, ok := strings.CutPrefix(class, prefix); ok {
+				return strings.TrimSuffix(language, ";")
+			}
+		}
+	}
+	known := strings.Fields("bash c cpp csharp css diff go haskell html java javascript js json kotlin perl php python r " +
+		"ruby rust scala sh shell sql swift toml ts typescript xml yaml")
+	if i := slices.IndexFunc(classes, func(class string) bool { return slices.Contains(known, class) }); i >= 0 {
+		return classes[i]
+	}
+	return ""
+}

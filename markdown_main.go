@@ -1,0 +1,333 @@
+// `content: main`: which part of a page is its article or main content, and what in that part is not.
+
+package main
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// markdownLeftOut says how much of a page's visible text is not in its main content.
+type markdownLeftOut struct {
+	Characters int     `json:"characters"`
+	Fraction   float64 `json:"fraction"`
+}
+
+// mdWeight measures the text under a node, in letters.
+type mdWeight struct {
+	all    int
+	linked int // in links and controls
+	prose  int // outside links, in paragraphs of some length, code and tables
+	lists  int // in paragraphs that are mostly links
+}
+
+func (w *mdWeight) add(other mdWeight) {
+	w.all, w.linked, w.prose, w.lists = w.all+other.all, w.linked+other.linked, w.prose+other.prose, w.lists+other.lists
+}
+
+// worth is positive for content and negative for navigation.
+func (w mdWeight) worth() int { return w.prose - w.lists - (w.all-w.prose-w.lists)/3 }
+
+// mdMain finds the main content of a visible tree.
+type mdMain struct {
+	weights map[*readNode]mdWeight
+	density map[*readNode]int // of prose in a node's children and, counting less, further down
+}
+
+// mdKeepMain cuts a visible tree down to its main content. A page with no clear main part stays whole.
+func mdKeepMain(root *readNode, title string) *markdownLeftOut {
+	m := &mdMain{}
+	m.measure(root)
+	before, page := m.weights[root], mdClone(root)
+	m.measure(page)
+	heading := m.titleOf(page, title)
+	m.cut(page, func(n *readNode) bool { return m.isFrame(n, before) && !mdContains(n, heading) })
+	m.measure(page)
+	content, declared := m.choose(page, heading)
+	if content == nil {
+		return &markdownLeftOut{}
+	}
+	whole := m.weights[content]
+	m.cut(content, func(n *readNode) bool { return m.isClutter(n, whole, declared) && !mdContains(n, heading) })
+	if !declared {
+		m.measure(page)
+		m.trimEnds(content, heading)
+	}
+	root.Children = append(m.opening(content, heading), content)
+	if notes := page.find(func(n *readNode) bool { return n.Attrs["role"] == "doc-endnotes" || n.hasClass("footnotes") }); notes != nil &&
+		!mdContains(content, notes) && !mdContains(notes, content) {
+		root.Children = append(root.Children, notes)
+	}
+	m.measure(root)
+	left := max(before.all-m.weights[root].all, 0)
+	return &markdownLeftOut{left, roundTo(float64(left)/float64(max(before.all, 1)), 3)}
+}
+
+func mdClone(n *readNode) *readNode {
+	clone := new(*n)
+	clone.Children = nil
+	for _, child := range n.Children {
+		clone.adopt(mdClone(child))
+	}
+	return clone
+}
+
+// cut removes the outermost nodes under n that match.
+func (m *mdMain) cut(n *readNode, matches func(*readNode) bool) {
+	if n.Tag == "pre" {
+		return
+	}
+	n.Children = mdFilter(n.Children, func(child *readNode) bool { return child.Tag == "" || !matches(child) })
+	for _, child := range n.Children {
+		m.cut(child, matches)
+	}
+}
+
+func (m *mdMain) measure(root *readNode) {
+	m.weights, m.density = map[*readNode]mdWeight{}, map[*readNode]int{}
+	m.weigh(root, false, false)
+}
+
+// weigh records the weight of n, and returns it with the part that is not yet in a finished paragraph.
+func (m *mdMain) weigh(n *readNode, linked, data bool) (total, loose mdWeight) {
+	if n.Tag == "" || n.Tag == "math" {
+		for _, r := range n.Text {
+			if total.all++; r > 0x2e80 && unicode.IsLetter(r) {
+				total.all++ // One such character says as much as several letters.
+			} else if unicode.IsSpace(r) {
+				total.all--
+			}
+		}
+		if linked {
+			total.linked = total.all
+		}
+		return total, total
+	}
+	linked = linked || n.Tag == "a" && n.has("href") && (mdFragment(n) == "" || mdAbove(n, 2, mdIsHeading) == nil) ||
+		n.Tag == "button" || n.Tag == "select" || n.Tag == "label"
+	data = data || n.Tag == "pre" || n.Tag == "dt" && mdNear(n, mdIsMonospace) != nil ||
+		n.Tag == "table" && mdNear(n, mdTagIs("th")) != nil && mdNear(n, mdTagIs("input")) == nil
+	for _, child := range n.Children {
+		weight, rest := m.weigh(child, linked, data)
+		total.add(weight)
+		loose.add(rest)
+	}
+	if !mdIsInline(n) {
+		switch own := loose.all - loose.linked; {
+		case data || own >= 50 && own*2 > loose.linked:
+			total.prose += own
+			holder := n
+			if len(mdElements(n)) < 4 || n.Tag == "p" {
+				holder = n.Parent
+			}
+			for share := 1; holder != nil && share <= 8; holder, share = holder.Parent, share*2 {
+				m.density[holder] += own / share
+			}
+		case loose.linked > own:
+			total.lists += loose.all
+		}
+		loose = mdWeight{}
+	}
+	m.weights[n] = total
+	return total, loose
+}
+
+func mdIsHeading(n *readNode) bool { return mdHeadingLevel(n) > 0 }
+
+func mdIsMainLandmark(n *readNode) bool { return n.Tag == "main" || n.Attrs["role"] == "main" }
+
+func mdIsArticle(n *readNode) bool { return n.Tag == "article" || n.Attrs["role"] == "article" }
+
+// titleOf returns the heading that names the page: the longest that the page's title repeats, or else the first h1.
+func (m *mdMain) titleOf(page *readNode, title string) (best *readNode) {
+	letters := func(text string) string {
+		return strings.ToLower(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return !mdIsWordRune(r) }), ""))
+	}
+	title, top := letters(title), 0
+	for n := range page.all() {
+		level, weight := mdHeadingLevel(n), m.weights[n]
+		if level == 0 || level > 3 || weight.all == 0 {
+			continue
+		}
+		text, _ := mdShortText(n, 400)
+		score := 0
+		if text = letters(text); len(text)*3 > len(title) && strings.Contains(title, text) {
+			score = 4
+		}
+		if level == 1 {
+			score += 2
+			if mdAbove(n, 12, func(n *readNode) bool { return mdIsMainLandmark(n) || mdIsArticle(n) }) != nil {
+				score += 3
+			} else if weight.linked > 0 || mdAbove(n, 4, mdTagIs("header", "nav", "aside")) != nil {
+				score = min(score-2, 1) // the name of the site
+			}
+		}
+		if score > top {
+			best, top = n, score
+		}
+	}
+	return best
+}
+
+// isFrame reports whether the page itself declares n to be around its content.
+func (m *mdMain) isFrame(n *readNode, page mdWeight) bool {
+	role, weight := n.Attrs["role"], m.weights[n]
+	within := func(tags ...string) bool {
+		return mdAbove(n.Parent, 30, func(n *readNode) bool { return mdIsMainLandmark(n) || slices.Contains(tags, n.Tag) }) != nil
+	}
+	frame := false
+	switch {
+	case n.Tag == "nav" || slices.Contains([]string{"navigation", "banner", "contentinfo", "search", "menubar"}, role):
+		frame = true
+	case n.Tag == "header":
+		frame = !within("article", "section")
+	case n.Tag == "footer":
+		frame = !within("article", "section", "blockquote", "figure") || weight.linked*3 > weight.all
+	case n.Tag == "aside" || role == "complementary":
+		kind, _ := mdCallout(n)
+		amidProse := slices.ContainsFunc(n.Parent.Children[:min(len(n.Parent.Children), 400)], mdTagIs("p"))
+		frame = kind == "" && !strings.HasPrefix(role, "doc-") && !mdHasWord(n, "footnote", "footnotes") &&
+			(!amidProse || weight.linked*4 > weight.all)
+	case n.Style["position"] == "fixed":
+		frame = weight.all*4 < page.all
+	}
+	return frame && (weight.prose*3 <= page.prose*2 || weight.prose < 500) && n.find(mdIsMainLandmark) == nil
+}
+
+// choose returns the element that holds the main content, or nil, and whether the page itself declares it so.
+func (m *mdMain) choose(page, heading *readNode) (content *readNode, declared bool) {
+	scope := page
+	for n := range page.all() {
+		if mdIsMainLandmark(n) && m.weights[n].all > 0 && m.weights[n].prose*4 >= m.weights[page].prose &&
+			(!declared || mdContains(scope, n) || m.weights[n].all > m.weights[scope].all) {
+			scope, declared = n, true
+		}
+	}
+	m.cut(scope, func(n *readNode) bool { return m.isDiscussion(n, heading) })
+	m.measure(page)
+	core, top := scope, 0
+	for n := range scope.all() {
+		score := m.density[n]
+		if heading != nil && n.Index < heading.Index && !mdContains(n, heading) {
+			score /= 2
+		}
+		if score > top {
+			core, top = n, score
+		}
+	}
+	// An article that has the title and most of the prose is the content, whatever else is beside it.
+	if article := mdAbove(core, 30, mdIsArticle); article != nil && mdContains(scope, article) &&
+		(mdContains(article, heading) && m.weights[article].prose*3 > m.weights[scope].prose ||
+			m.weights[article].prose*10 > m.weights[scope].prose*7) {
+		return article, true
+	}
+	if declared {
+		return scope, true
+	}
+	content = core
+	for above := core.Parent; above != nil; above = above.Parent {
+		if m.weights[above].worth() > m.weights[content].worth()*11/10 {
+			content = above
+		}
+	}
+	if weight := m.weights[content]; weight.prose < 200 || weight.prose*8 < m.weights[page].all {
+		return nil, false
+	}
+	return content, false
+}
+
+// mdNamed reports whether an element's class or id has one of the words, which are separated by spaces.
+func mdNamed(n *readNode, words string) bool {
+	names := n.Attrs["class"] + " " + n.Attrs["id"]
+	if n.Tag == "section" || mdIsHeading(n) || len(names) == 1 {
+		names = n.Attrs["class"] // The id of a section is made from its heading.
+	}
+	return slices.ContainsFunc(mdWords(names), func(word string) bool { return strings.Contains(words, " "+word+" ") })
+}
+
+// isDiscussion reports whether n holds readers' comments: it says so, comes after prose that has the page's title,
+// and has a form or entries of one shape.
+func (m *mdMain) isDiscussion(n, heading *readNode) bool {
+	if mdIsInline(n) || heading == nil || n.Index < heading.Index ||
+		n.Attrs["id"] != "comments" && !mdNamed(n, " comments comment commentlist disqus responses replies ") {
+		return false
+	}
+	both := n
+	for !mdContains(both, heading) && both.Parent != nil {
+		both = both.Parent
+	}
+	if m.weights[both].prose-m.weights[n].prose < 400 {
+		return false
+	}
+	return n.find(func(inner *readNode) bool {
+		entries := mdFilter(inner.Children, func(entry *readNode) bool {
+			return entry.Tag != "p" && entry.Tag != "section" && !mdIsInline(entry) && len(mdElements(entry)) > 0 && m.weights[entry].all > 0
+		})
+		alike := len(entries) > 1 && entries[0].Tag == entries[1].Tag && mdNamed(entries[1], " comment reply response ")
+		return inner.Tag == "textarea" || alike || len(entries) > 1 && mdIsArticle(entries[1])
+	}) != nil
+}
+
+// isClutter reports whether n, inside the content, is not part of it. Its name alone never decides that of prose.
+func (m *mdMain) isClutter(n *readNode, content mdWeight, declared bool) bool {
+	weight := m.weights[n]
+	if weight.all == 0 || weight.all*2 > content.all || mdIsInline(n) && !mdIsInline(n.Parent) && n.Parent.Tag == "p" {
+		return false
+	}
+	if n.Tag == "form" && weight.prose < 200 && content.prose > 1000 {
+		return true
+	}
+	const names = " share sharing social related recommended recommendations promo newsletter subscribe subscription signup " +
+		"breadcrumb breadcrumbs pagination pager sidebar widget ad ads advert advertisement sponsored toolbar tools tags " +
+		"popular trending nav navbar navigation menu footer navheader navfooter comments toc more print feedback "
+	if mdNamed(n, names) && n.find(mdTagIs("pre", "th")) == nil && (!mdIsInline(n) || m.weights[n.Parent].prose == 0) {
+		hasControls := n.find(mdTagIs("input", "button", "iframe")) != nil
+		return weight.prose == 0 && (weight.linked > 0 || weight.all < 30 || hasControls) ||
+			weight.linked*10 > weight.all*3 || hasControls && weight.prose < 300
+	}
+	// In an article, a box of links to elsewhere.
+	return !declared && !mdIsInline(n) && n.Tag == "div" && weight.prose == 0 && weight.lists*10 > weight.all*7 &&
+		content.lists*4 < content.prose && n.find(func(n *readNode) bool { return mdIsHeading(n) && m.weights[n].linked == 0 && n.Tag < "h3" }) == nil
+}
+
+// trimEnds drops the navigation before the first prose and after the last.
+func (m *mdMain) trimEnds(n, heading *readNode) {
+	holds := func(n *readNode) bool {
+		return m.weights[n].prose > 0 || mdContains(n, heading) || n.Tag == "" && len(n.Text) > 60
+	}
+	first, last := slices.IndexFunc(n.Children, holds), len(n.Children)-1
+	if first < 0 {
+		return
+	}
+	for !holds(n.Children[last]) {
+		last--
+	}
+	var kept []*readNode
+	for i, child := range n.Children {
+		if weight := m.weights[child]; i >= first && i <= last || mdIsInline(child) || weight.lists*2 <= weight.all ||
+			i > last && (child.Tag == "ul" || child.Tag == "p" || child.Tag == "section") {
+			kept = append(kept, child)
+		}
+	}
+	n.Children = kept
+}
+
+// opening returns the title, and the prose that follows it, where they stand before the content and outside it.
+func (m *mdMain) opening(content, heading *readNode) (nodes []*readNode) {
+	if heading == nil || mdContains(content, heading) || heading.Index > content.Index {
+		return nil
+	}
+	nodes = append(nodes, heading)
+	for at := heading; at.Parent != nil && len(nodes) < 4; at = at.Parent {
+		for _, next := range at.Parent.Children[slices.Index(at.Parent.Children, at)+1:] {
+			if mdContains(next, content) {
+				return nodes
+			}
+			if weight := m.weights[next]; weight.prose*10 > weight.all*8 {
+				nodes = append(nodes, next)
+			}
+		}
+	}
+	return nodes
+}

@@ -1,0 +1,167 @@
+// Callouts and footnotes, as GitHub writes them.
+
+package main
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// mdAlertKind returns which of GitHub's five alerts a word in a class stands for, or "".
+func mdAlertKind(word string) string {
+	switch word {
+	case "note", "info", "information", "seealso", "remark", "example", "question", "abstract", "todo":
+		return "NOTE"
+	case "tip", "hint", "success":
+		return "TIP"
+	case "important":
+		return "IMPORTANT"
+	case "warning", "warn", "attention", "deprecated":
+		return "WARNING"
+	case "caution", "danger", "error", "failure", "bug":
+		return "CAUTION"
+	}
+	return ""
+}
+
+// mdCallout returns the kind of callout that an element is, or "", and the word for it on the page.
+func mdCallout(n *readNode) (kind, word string) {
+	class, role := n.Attrs["class"], n.Attrs["role"]
+	if class == "" && role == "" || mdIsInline(n) ||
+		!slices.Contains([]string{"div", "aside", "section", "details", "blockquote", "p", "dl"}, n.Tag) {
+		return "", ""
+	}
+	words := mdWords(class + " " + n.Attrs["data-callout"] + " " + n.Attrs["data-callout-type"])
+	if i := slices.IndexFunc(words, func(word string) bool { return mdAlertKind(word) != "" }); i >= 0 {
+		kind, word = mdAlertKind(words[i]), words[i]
+	}
+	_, painted := mdPaint(n)
+	family := mdHasWord(n, "admonition", "admonitionblock", "callout", "alert", "notecard", "notice", "aside")
+	switch {
+	case mdHasWord(n, "title", "heading", "content", "body", "icon", "footnote") && !painted:
+		return "", ""
+	case kind != "" && (family || role == "alert" || role == "note" || n.hasClass(word) && (painted || mdCalloutTitle(n) != nil)):
+		return kind, word
+	case n.hasClass("admonition", "callout"):
+		return "NOTE", ""
+	}
+	return "", ""
+}
+
+// mdCalloutTitle returns the element that a callout starts with, if it is a title.
+func mdCalloutTitle(n *readNode) *readNode {
+	first := n.find(mdIsText)
+	if first == nil {
+		return nil
+	}
+	var title *readNode
+	for above := first.Parent; above != n; above = above.Parent {
+		if above.Tag == "summary" || above.Tag == "dt" || mdHeadingLevel(above) > 0 || mdHasWord(above, "title", "heading") {
+			title = above
+		}
+	}
+	if title == nil {
+		return nil
+	}
+	if _, short := mdShortText(title, 200); !short {
+		return nil
+	}
+	return title
+}
+
+// callout adds n as an alert, and reports whether it is one.
+func (f *mdFlow) callout(n *readNode) bool {
+	kind, word := mdCallout(n)
+	if kind == "" || f.inCell {
+		return false
+	}
+	blocks := f.inside(func(in *mdFlow) {
+		title := mdCalloutTitle(n)
+		if title == nil {
+			if word != "" && !strings.EqualFold(word, kind) && kind == "CAUTION" {
+				in.addBlock(mdBlock{text: "**" + strings.ToUpper(word[:1]) + word[1:] + "**"})
+			}
+		} else if text, _ := mdShortText(title, 200); strings.EqualFold(strings.TrimSuffix(text, ":"), kind) {
+			title.Children = nil
+		} else if mdHeadingLevel(title) == 0 {
+			title.Tag = "dt"
+		}
+		in.children(n)
+	})
+	if len(blocks) > 0 || mdHasText(n) {
+		alert := mdBlock{kind: mdAlertBlock, text: "[!" + kind + "]"}
+		f.addBlock(mdBlock{kind: mdQuoteBlock, children: slices.Insert(blocks, 0, alert)})
+	}
+	return true
+}
+
+// mdNotes are the footnotes of a page.
+type mdNotes struct {
+	references  map[*readNode]string // links, with their labels
+	definitions map[*readNode]string
+	backLinks   map[*readNode]bool
+}
+
+// mdFindNotes pairs each footnote's mark with its text. A mark whose text is not there stays a link.
+func mdFindNotes(root *readNode) mdNotes {
+	notes := mdNotes{map[*readNode]string{}, map[*readNode]string{}, map[*readNode]bool{}}
+	ids, taken := map[mdID]*readNode{}, map[string]bool{}
+	var links []*readNode
+	for n := range root.all() {
+		if id := n.Attrs["id"]; id != "" {
+			ids[mdID{n.Document, id}] = n
+		}
+		if n.Tag == "a" && mdFragment(n) != "" {
+			links = append(links, n)
+		}
+	}
+	for _, link := range links {
+		text, short := mdShortText(link, 12)
+		raised := mdAbove(link, 2, mdTagIs("sup")) != nil || mdNear(link, mdTagIs("sup")) != nil
+		target := ids[mdID{link.Document, mdFragment(link)}]
+		if !short || target == nil || target.Index < link.Index || notes.backLinks[link] ||
+			!raised && link.Attrs["role"] != "doc-noteref" && !mdHasWord(link, "footnote", "fnref", "noteref") {
+			continue
+		}
+		note := mdAbove(target, 3, func(n *readNode) bool { return !mdIsInline(n) })
+		if note == nil || !mdIsNote(note) || mdContains(note, link) || mdAbove(note, 6, mdTagIs("td")) != nil {
+			continue
+		}
+		if notes.definitions[note] == "" {
+			label := strings.Join(strings.FieldsFunc(text, func(r rune) bool { return !mdIsWordRune(r) }), "-")
+			for number := len(taken) + 1; label == "" || taken[strings.ToLower(label)]; number++ {
+				label = strconv.Itoa(number)
+			}
+			notes.definitions[note], taken[strings.ToLower(label)] = label, true
+			notes.trim(note, ids, text)
+		}
+		notes.references[link] = notes.definitions[note]
+	}
+	return notes
+}
+
+func mdIsNote(n *readNode) bool {
+	role := n.Attrs["role"]
+	return mdHasText(n) && (n.Tag == "li" || n.Tag == "p" || role == "doc-footnote" || role == "doc-endnote" ||
+		n.Tag != "dt" && mdHasWord(n, "footnote", "fn", "endnote"))
+}
+
+// trim takes from a footnote its own number and the links back to its marks.
+func (notes mdNotes) trim(note *readNode, ids map[mdID]*readNode, mark string) {
+	for n := range note.all() {
+		text, short := "", false
+		if n != note && n.Tag != "" {
+			text, short = mdShortText(n, 12)
+		}
+		if !short || text == "" {
+			continue
+		}
+		if strings.Trim(text, "[]().: ") == strings.Trim(mark, "[]") && mdContains(n, note.find(mdIsText)) ||
+			mdHasWord(n, "backrefs", "backlink") {
+			n.Children = nil
+		} else if target := ids[mdID{n.Document, mdFragment(n)}]; n.Tag == "a" && target != nil && target.Index < note.Index {
+			notes.backLinks[n] = !strings.ContainsFunc(text, mdIsWordRune) || n.Attrs["role"] == "doc-backlink"
+		}
+	}
+}

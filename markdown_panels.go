@@ -1,0 +1,139 @@
+// Which hidden parts of a page a visible tab or toggle would reveal. They belong in the Markdown.
+
+package main
+
+import (
+	"slices"
+	"strings"
+)
+
+// findPanels notes what a visible element reveals.
+func (s *mdSight) findPanels(control *readNode) {
+	if len(control.Attrs) == 0 || s.examined[control] {
+		return
+	}
+	if tabs := s.tabsFrom(control); len(tabs) > 0 {
+		panels := s.panelsOf(tabs)
+		for i, tab := range tabs {
+			if s.examined[tab] = true; panels != nil {
+				s.examined[s.radioOf(tab)] = true
+				s.reveal(panels[i], tab)
+			}
+		}
+		if panels != nil {
+			return
+		}
+	}
+	opens := control.Attrs["aria-haspopup"] + control.Attrs["data-toggle"] + control.Attrs["data-bs-toggle"]
+	if opens == "dialog" || opens == "modal" {
+		return
+	}
+	panels := s.targetsOf(control)
+	if len(panels) == 0 && control.Attrs["aria-expanded"] == "false" && !control.has("aria-haspopup") {
+		// An accordion that names no panel has it next, after the toggle or the toggle's heading.
+		next := mdNextElement(control)
+		if next == nil && control.Parent != nil && mdHeadingLevel(control.Parent) > 0 {
+			next = mdNextElement(control.Parent)
+		}
+		panels = append(panels, next)
+	}
+	for _, panel := range panels {
+		if _, known := s.panels[panel]; panel != nil && !known && panel.Tag != "dialog" &&
+			!strings.HasSuffix(panel.Attrs["role"], "dialog") && !mdContains(panel, control) {
+			s.reveal(panel, nil)
+		}
+	}
+}
+
+func (s *mdSight) reveal(panel, tab *readNode) {
+	s.panels[panel] = tab
+	s.missed = s.missed || s.passed[panel] || tab != nil && (panel.Index < tab.Index || s.radioOf(tab) != nil)
+}
+
+// targetsOf returns the elements that a control names as what it opens.
+func (s *mdSight) targetsOf(control *readNode) (targets []*readNode) {
+	attrs := control.Attrs
+	names := attrs["aria-controls"] + " " + attrs["popovertarget"]
+	if attrs["role"] == "tab" || control.has("aria-expanded") || control.has("data-toggle") || control.has("data-bs-toggle") {
+		names += " " + attrs["data-target"] + " " + attrs["data-bs-target"] + " " + mdFragment(control)
+	}
+	for id := range strings.FieldsSeq(names) {
+		if target := s.ids[mdID{control.Document, strings.TrimPrefix(id, "#")}]; target != nil {
+			targets = append(targets, target)
+		}
+	}
+	return targets
+}
+
+// radioOf returns the unseen radio button that a label switches, which is how tabs are made without a script.
+func (s *mdSight) radioOf(label *readNode) *readNode {
+	radio := s.ids[mdID{label.Document, label.Attrs["for"]}]
+	if label.Tag != "label" || radio == nil || radio.Attrs["type"] != "radio" ||
+		radio.Box.Dx() > 1 && radio.Style["opacity"] != "0" {
+		return nil
+	}
+	return radio
+}
+
+// tabsFrom returns the row of tabs that n holds, or that n is the first of.
+func (s *mdSight) tabsFrom(n *readNode) (tabs []*readNode) {
+	switch {
+	case n.Attrs["role"] == "tablist":
+		for tab := range n.all() {
+			if tab.Attrs["role"] == "tab" {
+				tabs = append(tabs, tab)
+			}
+		}
+	case n.Parent == nil:
+	case n.Attrs["role"] == "tab":
+		tabs = mdFilter(n.Parent.Children, func(tab *readNode) bool { return tab.Attrs["role"] == "tab" })
+	case s.radioOf(n) != nil:
+		tabs = mdFilter(n.Parent.Children, func(tab *readNode) bool { return s.radioOf(tab) != nil })
+	case strings.Contains(n.Attrs["class"], "tab") && mdHasWord(n, "tab", "tabs", "tabbed", "tablist"):
+		tabs = mdElements(n)
+		if slices.ContainsFunc(tabs, func(tab *readNode) bool {
+			return tab.Box.Empty() || tab.Box.Dy() > 80 || s.radioOf(tab) != nil || tab.Attrs["role"] == "tab"
+		}) {
+			return nil
+		}
+	}
+	return mdFilter(tabs, func(tab *readNode) bool { return !s.examined[tab] })
+}
+
+// panelsOf returns the panel of each tab, or nil: those that the tabs name, the element after each tab, or a row of as
+// many elements nearby of which just one shows.
+func (s *mdSight) panelsOf(tabs []*readNode) []*readNode {
+	named, following := make([]*readNode, len(tabs)), make([]*readNode, len(tabs))
+	for i, tab := range tabs {
+		if targets := s.targetsOf(tab); len(targets) > 0 && (i == 0 || targets[0] != named[i-1]) {
+			named[i] = targets[0]
+		}
+		following[i] = mdNextElement(tab)
+	}
+	if !slices.Contains(named, nil) {
+		return named
+	}
+	oneShows := func(panels []*readNode) bool {
+		shown := mdFilter(panels, func(n *readNode) bool {
+			return n == nil || n.Tag == "input" || n.Box.Dy() > 1 && n.Style["visibility"] == "visible" && n.Style["opacity"] != "0"
+		})
+		return len(panels) == len(tabs) && len(shown) == 1 && shown[0] != nil && len(tabs) > 1
+	}
+	if oneShows(following) {
+		return following
+	}
+	for row, up := tabs[len(tabs)-1], 0; row.Parent != nil && up < 4; row, up = row.Parent, up+1 {
+		var after []*readNode
+		for next := mdNextElement(row); next != nil && len(after) <= len(tabs); next = mdNextElement(next) {
+			after = append(after, next)
+		}
+		candidates := [][]*readNode{after, after[:min(len(after), len(tabs))]}
+		if len(after) > 0 {
+			candidates = append(candidates, mdElements(after[0]))
+		}
+		if i := slices.IndexFunc(candidates, oneShows); i >= 0 {
+			return candidates[i]
+		}
+	}
+	return nil
+}

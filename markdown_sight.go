@@ -1,0 +1,494 @@
+// The first step to Markdown: a copy of the reading that holds only what a person can see, or reveal by a click.
+
+package main
+
+import (
+	"image"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// mdSight makes that copy. In it, a formula is a "math" node whose Text is TeX, a control is its value, a link with
+// no text has its name, and a tab's panel starts with the tab's label.
+type mdSight struct {
+	page     *reading
+	ids      map[mdID]*readNode
+	panels   map[*readNode]*readNode // what a visible control reveals, with its tab if it has one
+	examined map[*readNode]bool      // controls whose panels are known
+	missed   bool                    // a panel was found after the walk had passed it
+	passed   map[*readNode]bool      // elements that were left out, or stand in collapsed boxes
+	painted  []*readNode             // pictures and backgrounds, collected on first need
+	effort   int                     // comparisons left for finding what is behind text
+}
+
+// mdID names an element by its id, which is unique only within a document.
+type mdID struct {
+	document *reading
+	id       string
+}
+
+// mdView is what the ancestors of a node do to it.
+type mdView struct {
+	opacity   float64
+	backdrop  *cssColor // nil over a picture
+	painter   *readNode // the nearest ancestor with a background
+	block     *readNode // the nearest ancestor that is not inline
+	scrolls   bool      // an ancestor may be scrolled, so a position off the page means nothing
+	collapsed bool      // inside a box of no size that clips
+	anchored  bool      // and that box holds absolutely placed descendants too
+	revealed  bool      // inside a hidden panel, whose `visibility` is inherited
+	unplaced  bool      // inside display:none, so there are no boxes
+}
+
+// mdVisible returns the visible copy of a reading's tree.
+func mdVisible(page *reading) *readNode {
+	s := &mdSight{page: page, ids: map[mdID]*readNode{}, panels: map[*readNode]*readNode{},
+		examined: map[*readNode]bool{}, effort: 20_000_000}
+	for n := range page.Root.all() {
+		if id := (mdID{n.Document, n.Attrs["id"]}); id.id != "" && s.ids[id] == nil {
+			s.ids[id] = n
+		}
+	}
+	view := mdView{opacity: 1, block: page.Root}
+	if backdrop, ok := parseColor(page.Backdrop); ok {
+		view.backdrop = new(backdrop.over(mdWhite()))
+	}
+	for round := 1; ; round++ {
+		top := &readNode{Document: page}
+		s.missed, s.passed = false, map[*readNode]bool{}
+		s.copy(page.Root, top, view)
+		if !s.missed || round == 3 {
+			top.Tag, top.Box = "div", page.Root.Box
+			return top
+		}
+	}
+}
+
+func mdWhite() cssColor { return newColor(colorVector{1, 1, 1}, 1) }
+
+// mdAdd appends a node of our own making, which stands where like does.
+func mdAdd(parent *readNode, tag, text string, like *readNode) *readNode {
+	n := &readNode{Tag: tag, Text: text, Box: like.Box, Document: like.Document}
+	parent.adopt(n)
+	return n
+}
+
+// copy appends to parent what can be seen of n.
+func (s *mdSight) copy(n, parent *readNode, view mdView) {
+	if n.Tag == "" {
+		if mdBlank(n.Text) || s.textShows(n, view) {
+			parent.adopt(new(*n))
+		}
+		return
+	}
+	tab, isPanel := s.panels[n]
+	view, shows := s.enter(n, view, isPanel)
+	if !shows || view.collapsed || n.Style["visibility"] != "visible" {
+		s.passed[n] = true
+	}
+	if !shows || n.Tag == "script" || mdIsCodeFurniture(n) {
+		return
+	}
+	boxShows := view.showsBox(n) && (view.unplaced || !s.offScreen(n.Box, view))
+	if mdIsFormula(n) {
+		if boxShows {
+			mdCopyFormula(n, parent)
+		}
+		return
+	}
+	if boxShows {
+		s.findPanels(n)
+	}
+	kept := new(*n)
+	kept.Children = nil
+	parent.adopt(kept)
+	if tab != nil {
+		mdAdd(mdAdd(mdAdd(kept, "p", "", n), "b", "", n), "", mdName(tab), n)
+	}
+	if s.copyOwnText(n, kept, view, boxShows) {
+		return
+	}
+	for _, child := range mdInReadingOrder(n) {
+		s.copy(child, kept, view)
+	}
+	if n.Tag == "a" && n.has("href") && boxShows && !mdHasText(kept) && (view.unplaced || mdHasArea(n)) {
+		if n.find((*readNode).redacted) == nil {
+			kept.Children = nil
+			mdAdd(kept, "", s.linkName(n), n)
+			kept.Text = "named" // by us: see mdIsPermalink
+		}
+	}
+}
+
+// enter returns the view inside an element, and whether anything inside can show.
+func (s *mdSight) enter(n *readNode, view mdView, isPanel bool) (mdView, bool) {
+	style := n.Style
+	overflow := style["overflow"]
+	clips := overflow != "" && overflow != "visible" && n.Tag != "html" && n.Tag != "body"
+	if isPanel || n.Attrs["hidden"] == "until-found" {
+		view.unplaced = view.unplaced || style["display"] == "none"
+		view.revealed, view.scrolls = view.revealed || style["visibility"] != "visible", true
+	} else {
+		if opacity, err := strconv.ParseFloat(style["opacity"], 64); err == nil && !mdIsStyledChoice(n) {
+			view.opacity *= opacity
+		}
+		if style["display"] == "none" || view.opacity < 0.05 || style["content-visibility"] == "hidden" || mdClipped(n) {
+			return view, false
+		}
+		if !view.unplaced && !s.place(n, &view, clips) {
+			return view, false
+		}
+	}
+	if style["display"] != "inline" && style["display"] != "contents" {
+		view.block = n
+	}
+	if picture := style["background-image"]; picture != "none" && picture != "" {
+		view.backdrop, view.painter = nil, n
+	} else if paint, ok := mdPaint(n); ok {
+		if view.painter = n; paint.alpha == 1 {
+			view.backdrop = &paint
+		} else if view.backdrop != nil {
+			view.backdrop = new(paint.over(*view.backdrop))
+		}
+	}
+	return view, true
+}
+
+// place applies an element's position and size to the view, and reports whether it is anywhere within reach.
+func (s *mdSight) place(n *readNode, view *mdView, clips bool) bool {
+	position := n.Style["position"]
+	if position == "fixed" || position == "absolute" && !view.anchored {
+		view.collapsed = false
+	}
+	if position == "fixed" && !n.Box.Empty() && n.Document == s.page {
+		if view.scrolls = false; n.Box.Min.X >= s.page.Left+s.page.Width || n.Box.Min.Y >= s.page.Height {
+			return false
+		}
+	}
+	if (position == "absolute" || position == "relative") && n.Parent != nil && n.Parent.Style["overflow"] == "visible" ||
+		position == "absolute" && n.Box.Max.X < -mdFar {
+		// Content that is scrolled away moves with its parent. This was thrown far from it.
+		if parent := n.Parent; parent != nil && !n.Box.Overlaps(parent.Box.Inset(-mdFar)) && !n.Box.Empty() {
+			if view.scrolls = false; n.Box.Min.X > parent.Box.Max.X+2*mdFar && parent.Box.Dx() > 0 {
+				return false
+			}
+		}
+	}
+	if clips && n.Style["display"] != "contents" && !view.collapsed {
+		if s.offScreen(n.Box, *view) && !n.Box.Empty() {
+			return false
+		}
+		view.scrolls, view.collapsed = true, n.Box.Dx() <= 1 || n.Box.Dy() <= 1
+		view.anchored = position != "static"
+	} else if view.collapsed && position != "" && position != "static" {
+		view.anchored = true
+	}
+	return true
+}
+
+// mdFar is how many pixels from its place something must be to count as put out of sight.
+const mdFar = 900
+
+func (s *mdSight) offScreen(box image.Rectangle, view mdView) bool {
+	return !view.scrolls && (box.Max.X <= s.page.Left && box.Min.X < s.page.Left || box.Max.Y <= 0 && box.Min.Y < 0)
+}
+
+func (view mdView) showsBox(n *readNode) bool {
+	return !view.collapsed && (view.revealed || n.Style["visibility"] == "visible")
+}
+
+// mdClipped reports whether `clip` or `clip-path` leaves nothing of an element, as it does of text for screen readers.
+func mdClipped(n *readNode) bool {
+	numbers := func(shape string) (values []float64) {
+		for field := range strings.FieldsFuncSeq(shape, func(r rune) bool { return r == ' ' || r == ',' || r == ')' }) {
+			value, err := strconv.ParseFloat(strings.TrimRight(field, "px%"), 64)
+			if err != nil {
+				return nil
+			}
+			values = append(values, value)
+		}
+		return values
+	}
+	if rect, ok := strings.CutPrefix(n.Style["clip"], "rect("); ok && mdIsPlaced(n) {
+		if v := numbers(rect); len(v) == 4 && (v[2]-v[0] <= 1 || v[1]-v[3] <= 1) {
+			return true
+		}
+	}
+	shape, rest, _ := strings.Cut(n.Style["clip-path"], "(")
+	if shape == "circle" {
+		return strings.HasPrefix(rest, "0px") || strings.HasPrefix(rest, "0%")
+	}
+	v := numbers(rest)
+	if shape == "inset" && len(v) > 0 && strings.Contains(rest, "%") {
+		return len(v) == 1 && v[0] >= 50 || slices.Max(v) == 100
+	}
+	return shape == "polygon" && len(v) > 0 && slices.Max(v) == slices.Min(v)
+}
+
+func mdIsPlaced(n *readNode) bool {
+	return n.Style["position"] == "absolute" || n.Style["position"] == "fixed"
+}
+
+func mdHasArea(n *readNode) bool {
+	return n.find(func(n *readNode) bool { return n.Box.Dx() > 1 && n.Box.Dy() > 1 }) != nil
+}
+
+func mdPaint(n *readNode) (cssColor, bool) {
+	if paint := n.Style["background-color"]; paint != "rgba(0, 0, 0, 0)" {
+		color, ok := parseColor(paint)
+		return color, ok && color.alpha > 0
+	}
+	return cssColor{}, false
+}
+
+// textShows reports whether a run of text is drawn where, and so that, it can be read.
+func (s *mdSight) textShows(n *readNode, view mdView) bool {
+	if !view.showsBox(n) {
+		return false
+	}
+	if view.unplaced {
+		return true
+	}
+	legible := func(line image.Rectangle) bool { return line.Dy() > 3 && !s.offScreen(line, view) }
+	if !slices.ContainsFunc(n.Lines, legible) {
+		return false
+	}
+	if block := view.block; n.Box.Max.X < block.Box.Min.X-mdFar && !mdScrolls(block) ||
+		block == n.Parent && len(block.Children) == 1 && block.Style["overflow"] == "hidden" && n.Box.Min.X >= block.Box.Max.X {
+		return false // pushed out by text-indent
+	}
+	return !s.blendsIn(n, view)
+}
+
+func mdScrolls(n *readNode) bool {
+	return strings.Contains(n.Style["overflow"], "auto") || strings.Contains(n.Style["overflow"], "scroll")
+}
+
+// blendsIn reports whether text has the colour of what is behind it. In doubt, it does not.
+func (s *mdSight) blendsIn(n *readNode, view mdView) bool {
+	if view.backdrop == nil || n.Parent.Tag == "text" || n.Parent.Tag == "tspan" {
+		return false // SVG text is painted by `fill`.
+	}
+	color, ok := parseColor(n.Style["color"])
+	if !ok || color.over(*view.backdrop).contrast(*view.backdrop) > 1.08 {
+		return false
+	}
+	if p := view.painter; p != nil && p.Tag != "html" && p.Tag != "body" && !view.scrolls && !p.Box.Overlaps(n.Box) {
+		return false
+	}
+	if s.painted == nil {
+		s.painted = []*readNode{}
+		for other := range s.page.Root.all() {
+			_, paints := mdPaint(other)
+			if other.Tag != "" && !other.Box.Empty() && (paints || mdIsPicture(other)) {
+				s.painted = append(s.painted, other)
+			}
+		}
+	}
+	if s.effort -= len(s.painted); s.effort < 0 {
+		return false
+	}
+	middle := n.Box.Min.Add(n.Box.Max).Div(2)
+	return !slices.ContainsFunc(s.painted, func(other *readNode) bool {
+		if !middle.In(other.Box) || other.isPseudo() && !mdIsPlaced(other) || mdContains(other, n) {
+			return false
+		}
+		paint, _ := mdPaint(other)
+		return mdIsPicture(other) || color.over(paint.over(*view.backdrop)).contrast(paint.over(*view.backdrop)) > 1.08
+	})
+}
+
+func mdIsPicture(n *readNode) bool {
+	return slices.Contains([]string{"img", "video", "canvas", "svg", "object", "embed", "iframe"}, n.Tag) ||
+		strings.Contains(n.Style["background-image"], "(")
+}
+
+func mdContains(outer, n *readNode) bool {
+	for n != nil && n != outer {
+		n = n.Parent
+	}
+	return n != nil
+}
+
+// mdInReadingOrder returns an element's children, from top to bottom if CSS stacks them in an order of its own.
+func mdInReadingOrder(n *readNode) []*readNode {
+	display := n.Style["display"]
+	free, sorted := strings.HasSuffix(display, "flex") || strings.HasSuffix(display, "grid"), true
+	var previous *readNode
+	for _, child := range n.Children {
+		if child.Box.Empty() || child.isPseudo() {
+			continue
+		}
+		if child.Tag == "" || free == mdIsPlaced(child) || previous != nil && previous.Box.Min.X != child.Box.Min.X {
+			return n.Children
+		}
+		sorted, previous = sorted && (previous == nil || previous.Box.Min.Y <= child.Box.Min.Y), child
+	}
+	if sorted {
+		return n.Children
+	}
+	tops, top := map[*readNode]int{}, n.Box.Min.Y
+	for _, child := range n.Children {
+		if !child.Box.Empty() {
+			top = child.Box.Min.Y
+		}
+		tops[child] = top
+	}
+	return slices.SortedStableFunc(slices.Values(n.Children), func(a, b *readNode) int { return tops[a] - tops[b] })
+}
+
+// copyOwnText writes out an element whose text is not in its children, and reports whether n is one.
+func (s *mdSight) copyOwnText(n, kept *readNode, view mdView, shows bool) bool {
+	text, tag, kind := "", "", n.Attrs["type"]
+	switch {
+	case n.redacted():
+		text = "[redacted]"
+	case n.isPseudo():
+		if text = mdGeneratedText(n); text != "" && shows && !s.blendsIn(n, view) {
+			kept.Style = nil
+			mdAdd(kept, "", text, n)
+		}
+		return true
+	case n.Tag == "img":
+		if alt := n.Attrs["alt"]; mdIsEmoji(alt) {
+			text = alt
+		}
+	case n.Tag == "select":
+		var chosen []string
+		for option := range n.all() {
+			if option.Tag == "option" && option.has("selected") {
+				chosen = append(chosen, option.Attrs["label"])
+			}
+		}
+		text = strings.Join(chosen, ", ")
+	case n.Tag == "input" && (kind == "checkbox" || kind == "radio"):
+		if tag, text = "check", mdCheck(kind, n.has("checked")); s.examined[n] {
+			return true // It only switches tabs.
+		}
+	case n.Tag == "input" && kind == "image":
+		text = n.Attrs["alt"]
+	case n.Tag == "input" || n.Tag == "textarea" || n.Tag == "progress" || n.Tag == "meter":
+		if text = n.Attrs["value"]; text == "" {
+			tag, text = "placeholder", n.Attrs["placeholder"]
+		} else if n.has("max") && n.Tag != "input" {
+			text += "/" + n.Attrs["max"]
+		}
+		shows = shows && !s.blendsIn(&readNode{Parent: n, Style: n.Style, Box: n.Box}, view)
+	case mdIsIconFont(n):
+		return true
+	default:
+		if role := n.Attrs["role"]; shows && n.has("aria-checked") && (role == "checkbox" || role == "switch" || role == "radio") {
+			mdAdd(kept, "check", mdCheck(role, n.Attrs["aria-checked"] == "true"), n)
+		}
+		return false
+	}
+	if shows && text != "" && (view.unplaced || n.redacted() || tag == "check" || n.Box.Dx() > 2 && n.Box.Dy() > 2) {
+		mdAdd(kept, tag, text, n).Lines = []image.Rectangle{n.Box}
+	}
+	return true
+}
+
+func mdCheck(kind string, checked bool) string {
+	mark := " "
+	if checked {
+		mark = "x"
+	}
+	if kind == "radio" {
+		return "(" + mark + ")"
+	}
+	return "[" + mark + "]"
+}
+
+// mdIsStyledChoice reports whether n is a check box or a radio button that a label may draw in its place.
+func mdIsStyledChoice(n *readNode) bool {
+	if kind := n.Attrs["type"]; n.Tag != "input" || kind != "checkbox" && kind != "radio" || n.Parent == nil {
+		return false
+	}
+	next := mdNextElement(n)
+	return n.Parent.Tag == "label" || next != nil && next.Tag == "label" && mdHasText(next)
+}
+
+// mdIsIconFont reports whether an element's one word is drawn as a symbol.
+func mdIsIconFont(n *readNode) bool {
+	if len(n.Children) != 1 || n.Children[0].Tag != "" {
+		return false
+	}
+	first, _, _ := strings.Cut(n.Style["font-family"], ",")
+	return (strings.Contains(first, " Icons") || strings.Contains(first, "Material Symbols")) &&
+		len(strings.Fields(n.Children[0].Text)) == 1
+}
+
+// mdGeneratedText returns the words that CSS `content` adds. Bullets, separators and icons are not words.
+func mdGeneratedText(n *readNode) string {
+	var text strings.Builder
+	depth := 0
+	for rest := n.Text; rest != "" && (rest[0] != '/' || depth > 0); rest = rest[1:] {
+		switch rest[0] {
+		case '(':
+			depth++
+		case ')':
+			depth--
+		case '"':
+			for rest = rest[1:]; len(rest) > 1 && rest[0] != '"'; rest = rest[1:] {
+				if strings.HasPrefix(rest, `\a `) {
+					rest = rest[2:]
+				} else if rest[0] == '\\' {
+					rest = rest[1:]
+				}
+				if depth == 0 {
+					text.WriteByte(rest[0])
+				}
+			}
+			if rest == "" {
+				return ""
+			}
+		}
+	}
+	words := text.String()
+	if mdIsPlaced(n) || mdIsMonospace(n) && mdKeepsSpaces(n) ||
+		!strings.ContainsAny(words, "$€£¥%") && (!strings.ContainsFunc(words, mdIsWordRune) || len(words) == 1) {
+		return ""
+	}
+	if n.Style["display"] != "inline" {
+		return " " + words + " "
+	}
+	return words
+}
+
+// linkName returns what a link with no visible text is called.
+func (s *mdSight) linkName(link *readNode) string {
+	id, _, _ := strings.Cut(link.Attrs["aria-labelledby"], " ")
+	if label := s.ids[mdID{link.Document, id}]; label != nil {
+		return shorten(mdName(label), mdLongestName)
+	}
+	return shorten(mdName(link), mdLongestName)
+}
+
+// mdLongestName keeps a name that nobody sees from carrying a message.
+const mdLongestName = 120
+
+// mdName returns what a control is called: its text, or else a label or a title in it.
+func mdName(control *readNode) string {
+	var text strings.Builder
+	for n := range control.all() {
+		if n.Tag == "" && n.Parent.Style["display"] != "none" && !mdIsIconFont(n.Parent) {
+			text.WriteString(n.Text)
+		}
+	}
+	names := []string{text.String(), control.Attrs["aria-label"]}
+	if control.Tag == "a" && control.Attrs["role"] != "tab" {
+		slices.Reverse(names)
+	}
+	for n := range control.all() {
+		if names = append(names, n.Attrs["aria-label"], n.Attrs["alt"], n.Attrs["title"]); n.Tag == "title" {
+			names = append(names, n.rawText())
+		}
+	}
+	for _, name := range names {
+		if !mdBlank(name) {
+			return strings.Join(strings.Fields(name), " ")
+		}
+	}
+	return ""
+}

@@ -1,0 +1,262 @@
+// Tables and ARIA grids as GitHub's tables. Tables that only lay a page out are left to flow as prose.
+
+package main
+
+import (
+	"slices"
+	"strings"
+)
+
+func mdIsTable(n *readNode) bool {
+	role := n.Attrs["role"]
+	return n.Tag == "table" && role != "presentation" && role != "none" || role == "table" || role == "grid" || role == "treegrid"
+}
+
+func mdIsCell(n *readNode) bool {
+	role := n.Attrs["role"]
+	return n.Tag == "td" || n.Tag == "th" || role == "cell" || role == "gridcell" || role == "columnheader" || role == "rowheader"
+}
+
+// mdRow is a row of a table as the page has it.
+type mdRow struct {
+	node  *readNode
+	cells []*readNode
+}
+
+// mdTable is the parts of a table.
+type mdTable struct {
+	rows   []mdRow
+	others []*readNode // the caption, and whatever else is outside the cells
+}
+
+func (t *mdTable) gather(n *readNode, row int) {
+	for _, child := range n.Children {
+		switch {
+		case row >= 0 && (mdIsCell(child) || child.redacted()):
+			t.rows[row].cells = append(t.rows[row].cells, child)
+		case row < 0 && (child.Tag == "tr" || child.Attrs["role"] == "row"):
+			t.rows = append(t.rows, mdRow{node: child})
+			t.gather(child, len(t.rows)-1)
+			if child.redacted() {
+				t.rows[len(t.rows)-1].cells = []*readNode{child}
+			}
+		case child.Tag != "caption" && mdNear(child, mdIsCell) != nil:
+			t.gather(child, row)
+		case row >= 0 && mdHasText(child):
+			t.rows[row].cells = append(t.rows[row].cells, child)
+		default:
+			t.others = append(t.others, child)
+		}
+	}
+}
+
+// joinRows orders the rows of a grid that numbers them, and joins the parts of rows that pinned columns split.
+func (t *mdTable) joinRows() {
+	index := func(n *readNode, name string) int { return mdNumber(n, name, 0, 0, mdLastNumber) }
+	if slices.ContainsFunc(t.rows, func(row mdRow) bool { return index(row.node, "aria-rowindex") == 0 }) {
+		return
+	}
+	slices.SortStableFunc(t.rows, func(a, b mdRow) int { return index(a.node, "aria-rowindex") - index(b.node, "aria-rowindex") })
+	var joined []mdRow
+	for _, row := range t.rows {
+		if last := len(joined) - 1; last >= 0 && joined[last].node.Attrs["aria-rowindex"] == row.node.Attrs["aria-rowindex"] &&
+			joined[last].node.Parent != row.node.Parent && joined[last].node.Box.Min.Y == row.node.Box.Min.Y {
+			joined[last].cells = append(joined[last].cells, row.cells...)
+		} else {
+			joined = append(joined, row)
+		}
+	}
+	t.rows = joined
+}
+
+// headerRows counts the rows at the top that name the columns.
+func (t *mdTable) headerRows() (count int) {
+	names := func(cell *readNode) bool {
+		return cell.Tag == "th" && cell.Attrs["scope"] != "row" || cell.Attrs["role"] == "columnheader"
+	}
+	for _, row := range t.rows {
+		data := slices.ContainsFunc(row.cells, func(cell *readNode) bool { return !names(cell) && mdHasText(cell) })
+		inHead := row.node.Parent.Tag == "thead"
+		if !inHead && (data || !slices.ContainsFunc(row.cells, names) || count > 0 && len(row.cells) == 1) {
+			break
+		}
+		count++
+	}
+	if count == len(t.rows) {
+		return min(count, 1)
+	}
+	return count
+}
+
+// isLayout reports whether a table only places things on the page.
+func (t *mdTable) isLayout(table *readNode) bool {
+	widest, long, cells := 0, 0, 0
+	declared, blocks := table.Tag != "table" || slices.ContainsFunc(t.others, mdTagIs("caption")), false
+	for _, row := range t.rows {
+		widest = max(widest, len(mdFilter(row.cells, mdHasText)))
+		for _, cell := range row.cells {
+			declared = declared || cell.Tag == "th" || row.node.Parent.Tag == "thead"
+			if declared {
+				continue
+			}
+			if _, short := mdShortText(cell, 600); !short {
+				long++
+			}
+			cells++
+			blocks = blocks || cell.find(func(n *readNode) bool { return n.Tag == "table" || n.Tag == "pre" || mdHeadingLevel(n) > 0 }) != nil
+		}
+	}
+	if declared {
+		return widest == 0 || widest == 1 && t.headerRows() == 0
+	}
+	return widest < 2 || len(t.rows) < 2 || blocks || long*8 > cells
+}
+
+// table adds n as a table, and reports whether it is one.
+func (f *mdFlow) table(n *readNode) bool {
+	var t mdTable
+	t.gather(n, -1)
+	t.rows = slices.DeleteFunc(t.rows, func(row mdRow) bool { return len(row.cells) == 0 })
+	t.joinRows()
+	if f.inCell || t.isLayout(n) {
+		return false
+	}
+	places, columns := t.place()
+	if places == nil {
+		return false
+	}
+	f.endParagraph()
+	for _, other := range t.others {
+		f.node(other)
+	}
+	f.endParagraph()
+	headers := t.headerRows()
+	grid := make([][]string, len(t.rows))
+	for y := range grid {
+		grid[y] = make([]string, columns)
+	}
+	for _, p := range places {
+		// Each column keeps its heading, and each row what spans down into it, so that both can be read alone.
+		text := f.cell(p.cell)
+		if grid[p.y][p.x] = text; len(text) > 300 {
+			continue
+		}
+		for y := p.y; y < p.y+p.height && (p.y >= headers || y == p.y); y++ {
+			for x := p.x; x < p.x+p.width && (y < headers || x == p.x); x++ {
+				grid[y][x] = text
+			}
+		}
+	}
+	f.addBlock(mdBlock{kind: mdTableBlock, text: mdWriteGrid(grid, headers)})
+	return true
+}
+
+// mdPlace is where a cell stands in the grid.
+type mdPlace struct {
+	cell                *readNode
+	x, y, width, height int
+}
+
+// place lays the cells out as HTML does, but counts only columns in which some cell starts. It returns nil if the grid
+// would be mostly holes, which keeps the output in proportion to the page.
+func (t *mdTable) place() (places []mdPlace, columns int) {
+	const widest = 4000
+	var busyUntil [widest]int // for each column, the first row that is free
+	var starts [widest + 1]int
+	for y, row := range t.rows {
+		x := 0
+		for _, cell := range row.cells {
+			for x < widest && busyUntil[x] > y {
+				x++
+			}
+			if x == widest {
+				return nil, 0
+			}
+			width := min(mdNumber(cell, "colspan", mdNumber(cell, "aria-colspan", 1, 1, 1000), 1, 1000), widest-x)
+			height := mdNumber(cell, "rowspan", mdNumber(cell, "aria-rowspan", 1, 1, len(t.rows)), 0, len(t.rows))
+			end := y + 1
+			for end < len(t.rows) && (end < y+height || height == 0) && t.rows[end].node.Parent == row.node.Parent {
+				end++
+			}
+			for i := x; i < x+width && end > y+1; i++ {
+				busyUntil[i] = end
+			}
+			places, starts[x+1] = append(places, mdPlace{cell, x, y, width, end - y}), 1
+			x += width
+		}
+	}
+	for x := range widest {
+		starts[x+1] += starts[x] // now the number of columns before x
+	}
+	for i, p := range places {
+		places[i].x, places[i].width = starts[p.x], starts[p.x+p.width]-starts[p.x]
+	}
+	if starts[widest]*len(t.rows) > 20*len(places)+1000 {
+		return nil, 0
+	}
+	return places, starts[widest]
+}
+
+// cell returns a cell's content on one line.
+func (f *mdFlow) cell(n *readNode) string {
+	f.inCell = true
+	blocks := f.inside(func(in *mdFlow) { in.node(n) })
+	f.inCell = false
+	text := strings.ReplaceAll(strings.Join(mdCellLines(blocks), "<br>"), mdHardBreak, "<br>")
+	return strings.ReplaceAll(text, "|", `\|`)
+}
+
+func mdCellLines(blocks []mdBlock) (lines []string) {
+	for _, block := range blocks {
+		switch block.kind {
+		case mdRuleBlock:
+		case mdCodeBlock:
+			for line := range strings.SplitSeq(block.plain, "\n") {
+				if line != "" {
+					line = mdCodeSpan(line)
+				}
+				lines = append(lines, line)
+			}
+		case mdItemBlock, mdQuoteBlock:
+			if inner := mdCellLines(block.children); len(inner) > 0 {
+				marker, _ := block.marker()
+				lines = append(append(lines, marker+inner[0]), inner[1:]...)
+			}
+		default:
+			lines = append(lines, block.text)
+		}
+	}
+	return lines
+}
+
+// mdWriteGrid writes a table. Its header rows become one, and rows and columns with no text are left out.
+func mdWriteGrid(grid [][]string, headers int) string {
+	var columns []int
+	head := make([]string, len(grid[0]))
+	for x := range head {
+		var names []string
+		for _, row := range grid[:headers] {
+			if row[x] != "" {
+				names = append(names, row[x])
+			}
+		}
+		if head[x] = strings.Join(names, " / "); slices.ContainsFunc(grid, func(row []string) bool { return row[x] != "" }) {
+			columns = append(columns, x)
+		}
+	}
+	var out strings.Builder
+	write := func(row []string) {
+		for _, x := range columns {
+			out.WriteString("| " + row[x] + " ")
+		}
+		out.WriteString("|\n")
+	}
+	write(head)
+	write(slices.Repeat([]string{"---"}, len(head)))
+	for _, row := range grid[headers:] {
+		if slices.ContainsFunc(row, func(text string) bool { return text != "" }) {
+			write(row)
+		}
+	}
+	return strings.TrimSuffix(out.String(), "\n")
+}
