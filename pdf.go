@@ -60,13 +60,14 @@ func (s *pdfSource) compose(w io.Writer, layout pdfLayout) (result pdfResult, er
 	if area.empty() {
 		return result, fail(errBadArgument, "The area to keep is empty.").hint("Choose an area that lies on the page.")
 	}
+	pages := s.paginate(area, layout.PageSize) // first, so that erasing moves no break
 	if layout.Crop != nil || len(layout.Blackouts) > 0 {
 		if err := s.erase(area, layout.Blackouts); err != nil {
 			return result, pdfNotUnderstood(err)
 		}
 	}
 	document := newPDFDocument(w)
-	for _, page := range s.paginate(area, layout.PageSize) {
+	for _, page := range pages {
 		if err := document.addPage(page); err != nil {
 			return result, err
 		}
@@ -266,11 +267,6 @@ func (s *pdfSource) obstacles(area pdfBox, room float64) (obstacles []pdfObstacl
 			obstacles = append(obstacles, pdfObstacle{box.top, box.bottom, cost})
 		}
 	})
-	for _, blackout := range s.blackouts {
-		if box := blackout.box().within(area); !box.empty() {
-			end = max(end, box.bottom-1)
-		}
-	}
 	slices.SortFunc(obstacles, func(a, b pdfObstacle) int { return cmp.Compare(a.top, b.top) })
 	return obstacles, end
 }

@@ -25,8 +25,10 @@ func (r pdfRect) box() pdfBox { return pdfBox{r.X, r.Y, r.X + r.Width, r.Y + r.H
 // pdfBox is a rectangle by its edges.
 type pdfBox struct{ left, top, right, bottom float64 }
 
-// pdfNowhere is the box to which points are added.
-var pdfNowhere = pdfBox{math.MaxFloat32, math.MaxFloat32, -math.MaxFloat32, -math.MaxFloat32}
+var (
+	pdfEverywhere = pdfBox{-1e12, -1e12, 1e12, 1e12}
+	pdfNowhere    = pdfBox{1e12, 1e12, -1e12, -1e12} // the box to which points are added
+)
 
 func (b pdfBox) empty() bool           { return b.left >= b.right || b.top >= b.bottom }
 func (b pdfBox) width() float64        { return b.right - b.left }

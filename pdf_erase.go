@@ -17,6 +17,14 @@ import (
 // pdfView is what stays visible, as boxes. They overlap only within a repeated pattern.
 type pdfView []pdfBox
 
+func pdfViewOf(area pdfBox, blackouts []pdfRect) pdfView {
+	view := pdfView{area}
+	for _, blackout := range blackouts {
+		view = view.without(blackout.box())
+	}
+	return view
+}
+
 func (v pdfView) without(hole pdfBox) (rest pdfView) {
 	for _, b := range v {
 		h := hole.within(b)
@@ -59,10 +67,7 @@ type pdfEraser struct {
 
 // erase removes all that is outside the area or inside a black-out.
 func (s *pdfSource) erase(area pdfBox, blackouts []pdfRect) error {
-	view := pdfView{area}
-	for _, blackout := range blackouts {
-		view = view.without(blackout.box())
-	}
+	view := pdfViewOf(area, blackouts)
 	e := pdfEraser{reader: &s.reader, used: map[*pdfFont]map[int]bool{}}
 	for i, sheet := range s.sheets {
 		s.sheets[i].form = e.form(sheet.form, view)
@@ -140,7 +145,7 @@ func (e *pdfEraser) object(value any, matrix pdfMatrix, view pdfView) any {
 	object, _ := value.(*pdfObject)
 	if e.reader.depth++; e.err == nil {
 		var form *pdfForm
-		if form, e.err = e.reader.readForm(object, matrix, pdfBox{-1e9, -1e9, 1e9, 1e9}); e.err == nil {
+		if form, e.err = e.reader.readForm(object, matrix, pdfEverywhere); e.err == nil {
 			object = e.form(form, view).object
 		}
 	}

@@ -19,6 +19,7 @@ type readOptions struct {
 	Pseudo      []string `json:"pseudo,omitempty"`      // such as "::before"; read where they have content
 	Hidden      bool     `json:"hidden,omitempty"`      // also what is under display:none, with no boxes
 	Lines       bool     `json:"lines,omitempty"`       // the boxes of text
+	Words       bool     `json:"words,omitempty"`       // and of its words
 }
 
 func (o readOptions) styleNames() []string {
@@ -51,6 +52,7 @@ type readNode struct {
 	Style    map[string]string // text has its parent's
 	Box      image.Rectangle   // CSS pixels from the top page's corner; a pseudo-element has its parent's
 	Lines    []image.Rectangle // of text that is drawn and not blank
+	Words    []image.Rectangle // the same, one for each match of `word` in read.js
 	Parent   *readNode
 	Children []*readNode
 	Document *reading
@@ -102,6 +104,11 @@ func (raw *rawReading) decode(options readOptions, origin image.Point) (*reading
 				n.Box = box
 			} else {
 				n.Box = n.Box.Union(box)
+			}
+		}
+		if options.Words && len(n.Lines) > 0 {
+			for words := indexBelow(len(raw.Nodes)); words > 0 && !damaged; words-- {
+				n.Words = append(n.Words, image.Rect(next(), next(), next(), next()).Add(origin))
 			}
 		}
 		if parent >= 0 {

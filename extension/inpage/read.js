@@ -3,11 +3,13 @@
 scanner.read = (() => {
   const { base } = scanner;
   /** @typedef {{styles?: string[], blockStyles?: string[], unresolved?: string[], pseudo?: string[]}} StyleOptions */
-  /** @typedef {StyleOptions & {hidden?: boolean, lines?: boolean}} Options */
+  /** @typedef {StyleOptions & {hidden?: boolean, lines?: boolean, words?: boolean}} Options */
 
   const maxNodes = 2_000_000;
   const maxAttribute = 4096;
   const passwordMask = "••••••••";
+  /** What is between spaces, or one character of a script that has none. editor_text.go splits text the same way. */
+  const word = /[\u{2e80}-\u{10ffff}]|[^\t\n\f\r \u{2e80}-\u{10ffff}]+/gu;
   const neverDrawn = new Set(["head", "style", "link", "meta", "template", "noscript", "defs", "symbol", "datalist"]);
   /** Elements whose children are fallback content, or repeat their value. */
   const childless = new Set(["iframe", "frame", "video", "audio", "textarea", "progress", "meter"]);
@@ -146,6 +148,14 @@ scanner.read = (() => {
       lastRead.push(text);
       nodes.push(parent, none, strings.number(data), noAttributes, noStyle, lines.length);
       for (let i = 0; i < lines.length; i++) pushBox(lines[i]);
+      if (!options.words || lines.length === 0) return;
+      const words = [...data.matchAll(word)];
+      nodes.push(words.length);
+      for (const match of words) {
+        range.setStart(text, match.index);
+        range.setEnd(text, match.index + match[0].length);
+        pushBox(range.getBoundingClientRect());
+      }
     }
 
     /** @type {(element: Element, parent: number, name: string) => void} */
