@@ -2,7 +2,4 @@ module page-scanner
 
 go 1.26.0
 
-require (
-	golang.org/x/image v0.48.0
-	golang.org/x/net v0.64.0
-)
+require golang.org/x/net v0.64.0

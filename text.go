@@ -1,4 +1,4 @@
-// Text as people save it, and text cut to a length.
+// Text as people save it, and text made fit to show.
 
 package main
 
@@ -6,7 +6,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
+	"os"
 	"strings"
+	"text/tabwriter"
+	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -56,4 +60,34 @@ func shorten(s string, n int) string {
 		return head + "…"
 	}
 	return s
+}
+
+// isTerminal reports whether a person is at the other end of a stream.
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	null, _ := os.Stat(os.DevNull)
+	return err == nil && info.Mode()&os.ModeCharDevice != 0 && !os.SameFile(info, null)
+}
+
+// printable takes out the control characters with which text from a page could command a terminal.
+func printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return '\ufffd'
+		}
+		return r
+	}, s)
+}
+
+// columns lines up the tab-separated cells of the rows that write gives.
+func columns(write func(row func(format string, args ...any))) string {
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	write(func(format string, args ...any) { _, _ = fmt.Fprintf(table, format+"\n", args...) })
+	_ = table.Flush()
+	return out.String()
 }

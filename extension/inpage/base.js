@@ -166,13 +166,18 @@ scanner.base = (() => {
     noteFrame: (owner, id) => void frameIds.set(owner, id),
     /** @type {(owner: Element) => string | undefined} */
     frameId: (owner) => frameIds.get(owner),
-    describe: () => ({ url: location.href, title: document.title }),
+    hasChanges: () => undoSteps.length > 0,
+    describe() {
+      const [load] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+      return { url: location.href, title: document.title, status: load?.responseStatus ?? 0 };
+    },
   };
 })();
 
 /**
  * The one function that the binary calls: runs `scanner[script][name]`. A result travels as JSON text, which
- * Chrome passes on much faster than an object; a node is returned as it is, to become a handle.
+ * Chrome passes on much faster than an object, after "*" if there are changes to undo and "!" if it is a failure.
+ * A node is returned as it is, to become a handle.
  * @param {string} script
  * @param {string} name
  * @param {unknown[]} args
@@ -181,11 +186,12 @@ scanner.base = (() => {
 async function scannerCall(script, name, ...args) {
   const functions = Reflect.get(scanner, script);
   if (!Object.hasOwn(scanner, script) || !Object.hasOwn(functions, name)) throw new Error(`no ${script}.${name}`);
+  const mark = () => (scanner.base.hasChanges() ? "*" : "");
   try {
     const result = await functions[name](...args);
-    return result instanceof Node ? result : JSON.stringify(result ?? null);
+    return result instanceof Node ? result : mark() + JSON.stringify(result ?? null);
   } catch (error) {
-    if (error instanceof Object && "failure" in error) return `!${JSON.stringify(error.failure)}`;
+    if (error instanceof Object && "failure" in error) return `${mark()}!${JSON.stringify(error.failure)}`;
     throw error;
   } finally {
     scanner.base.heartbeat();

@@ -1,0 +1,250 @@
+// A connected browser, whichever route reaches it, and the tabs that we hold in it.
+
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+)
+
+// route is what a way of reaching a browser provides. Code above it never asks which one it has.
+// A route reports back through its browser's deliver, detached, announce and end.
+type route interface {
+	listTabs(ctx context.Context) (tabList, error)
+	// openTab opens about:blank in the background, in the given window unless that is 0.
+	openTab(ctx context.Context, windowID int) (int, error)
+	closeTab(ctx context.Context, tab int) error
+	attach(ctx context.Context, tab int) error
+	detach(ctx context.Context, tab int) error
+	// send carries one DevTools call to a tab, or to the session of a cross-origin frame in it.
+	send(ctx context.Context, tab int, session, method string, params any) (json.RawMessage, error)
+	// loadScript evaluates extension/inpage/<Script>.js in a world, and gives Runtime.evaluate's result.
+	loadScript(ctx context.Context, call scriptCall) (json.RawMessage, error)
+	// callScript runs scannerCall in a world, and gives Runtime.callFunctionOn's result.
+	callScript(ctx context.Context, call scriptCall) (json.RawMessage, error)
+	// prompt shows the person a reason to come to a tab, until they press Done (nil) or ctx ends.
+	prompt(ctx context.Context, tab int, reason string) error
+	policy() routePolicy
+}
+
+// routePolicy is what the person chose for a browser.
+type routePolicy struct {
+	Drive bool     `json:"drive"`
+	Hide  []string `json:"hide"` // the clutter to hide by default; nil for no choice
+}
+
+type scriptCall struct {
+	Tab       int              `json:"tabId"`
+	Session   string           `json:"session,omitempty"`
+	ContextID int              `json:"contextId"`
+	Script    string           `json:"script"`
+	Function  string           `json:"function,omitempty"`
+	Args      []scriptArgument `json:"args,omitempty"`
+}
+
+// scriptArgument is JSON, or a node in the page.
+type scriptArgument struct {
+	Value  json.RawMessage `json:"value,omitempty"`
+	Handle nodeHandle      `json:"objectId,omitempty"`
+}
+
+type tabList struct {
+	Windows []windowInfo `json:"windows"`
+	Tabs    []tabInfo    `json:"tabs"`
+}
+
+type windowInfo struct {
+	WindowID   int    `json:"windowId"`
+	Focused    bool   `json:"focused"`
+	WindowType string `json:"windowType"`
+	TabCount   int    `json:"tabCount"`
+}
+
+type tabInfo struct {
+	TabID    int    `json:"tabId"`
+	WindowID int    `json:"windowId"`
+	URL      string `json:"url"`
+	Title    string `json:"title"`
+	Active   bool   `json:"active"`
+}
+
+// browserEvent is a tab that a page opened, or a download that began or ended.
+type browserEvent struct {
+	Kind     string `json:"kind"`     // "tab" or "download"
+	Tab      int    `json:"tabId"`    // the new tab, or the one that downloads; 0 if unknown
+	Opener   int    `json:"openerId"` // the tab that opened it
+	URL      string `json:"url"`
+	Download string `json:"download"` // an id that stays the same through a download
+	State    string `json:"state"`    // "started", "completed" or "failed"
+	Path     string `json:"path"`     // on the browser's machine; just a name until the download completes
+}
+
+// listeners is a set of functions that hear events in order. None of them may wait for the browser.
+type listeners[Event any] struct {
+	mu  sync.Mutex
+	all []*func(Event)
+}
+
+func (l *listeners[Event]) add(listen func(Event)) (stop func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.all = append(l.all, &listen)
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.all = slices.DeleteFunc(slices.Clone(l.all), func(other *func(Event)) bool { return other == &listen })
+	}
+}
+
+func (l *listeners[Event]) tell(event Event) {
+	l.mu.Lock()
+	all := l.all
+	l.mu.Unlock()
+	for _, listen := range all {
+		(*listen)(event)
+	}
+}
+
+// semaphore is a lock that can be waited for with a deadline. Waiters are served in order.
+type semaphore chan struct{}
+
+func (s semaphore) acquire(ctx context.Context) error {
+	select {
+	case s <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (s semaphore) release() { <-s }
+
+// nudge wakes whoever waits on a channel with room for one, without waiting itself.
+func nudge(wake chan struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}
+
+// cleanupContext is for putting things back, which has to happen after a cancel too.
+func cleanupContext() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.Background(), 5*time.Second)
+}
+
+// browser is one connected browser.
+type browser struct {
+	route     route
+	id        string
+	label     string
+	routeName string // "extension", "own" or "cdp"
+	headless  bool
+
+	ctx    context.Context // ends with the connection
+	end    context.CancelCauseFunc
+	events listeners[browserEvent]
+
+	mu    sync.Mutex
+	pages map[int]*page
+}
+
+// newBrowser makes a browser that lives as long as its link. The caller sets its route.
+func newBrowser(l *link, id, label, routeName string) *browser {
+	return &browser{id: id, label: label, routeName: routeName, ctx: l.ctx, end: l.end, pages: map[int]*page{}}
+}
+
+// watch hears of popups and downloads until stop is called.
+func (b *browser) watch(listen func(browserEvent)) (stop func()) { return b.events.add(listen) }
+
+func (b *browser) announce(event browserEvent) { b.events.tell(event) }
+
+func (b *browser) attachedPage(tab int) *page {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.pages[tab]
+}
+
+func (b *browser) attachedPages() []*page {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Collect(maps.Values(b.pages))
+}
+
+// deliver takes a DevTools event from the route.
+func (b *browser) deliver(tab int, event cdpEvent) {
+	if p := b.attachedPage(tab); p != nil {
+		p.handle(event)
+	}
+}
+
+// detached takes word from the route that a tab is no longer ours. Calls on it fail with the cause.
+func (b *browser) detached(tab int, cause error) {
+	if p := b.attachedPage(tab); p != nil {
+		p.end(cause)
+	}
+}
+
+func noTabFailure(tab int) *failure {
+	return fail(errNoTab, "There is no tab %d; it may have been closed.", tab).hint("List the tabs for the current ids.")
+}
+
+// open opens a blank tab in the background and attaches to it.
+func (b *browser) open(ctx context.Context, windowID int) (*page, error) {
+	// A cancel must not lose the id of a tab that the browser goes on to open.
+	opening, cancel := context.WithTimeout(context.WithoutCancel(ctx), pageAnswerTime)
+	defer cancel()
+	tab, err := b.route.openTab(opening, windowID)
+	if err != nil {
+		return nil, err
+	}
+	p, err := b.attach(ctx, tab)
+	if err != nil {
+		b.discard(tab)
+	}
+	return p, err
+}
+
+// discard closes a tab of ours, also after a cancel.
+func (b *browser) discard(tab int) {
+	ctx, cancel := cleanupContext()
+	defer cancel()
+	_ = b.route.closeTab(ctx, tab)
+}
+
+// attach gives the page of a tab. Callers share it, and each releases or closes it once.
+func (b *browser) attach(ctx context.Context, tab int) (*page, error) {
+	for {
+		b.mu.Lock()
+		p := b.pages[tab]
+		fresh := p == nil
+		if fresh {
+			p = newPage(b, tab)
+			b.pages[tab] = p
+			go p.live()
+		}
+		ready := p.ready
+		if p.ctx.Err() != nil && !fresh {
+			ready = nil // it is on its way out: wait for that, then attach afresh
+		} else {
+			p.users++
+		}
+		b.mu.Unlock()
+		select {
+		case <-ready:
+			return p, nil
+		case <-p.gone:
+			if ready != nil {
+				return nil, context.Cause(p.ctx)
+			}
+		case <-ctx.Done():
+			if ready != nil {
+				p.release()
+			}
+			return nil, context.Cause(ctx)
+		}
+	}
+}

@@ -1,0 +1,308 @@
+// One run of a tool: the caller's settings, its session, its browser, and the way back to the caller's files.
+
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"reflect"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"time"
+)
+
+// settings travel with every call, since the daemon trusts nothing of its own environment.
+type settings struct {
+	MCP       bool
+	JSON      bool // --json
+	AllowFile bool
+	Session   string   // a command's; over MCP the connection is the session
+	Browser   string   // --browser
+	Endpoint  string   // from --cdp, --host and --port, or their variables
+	Wait      *float64 // --wait
+	Dir       string   // the working directory
+	Env       environment
+}
+
+// session is what lasts between one client's calls.
+type session struct {
+	mu     sync.Mutex
+	states map[reflect.Type]any
+	told   bool // that its browser is not the person's
+}
+
+// sessionState gives a session's one value of a type. If that has a leave method, it runs as the session ends.
+func sessionState[T any](s *session) *T {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.states == nil {
+		s.states = map[reflect.Type]any{}
+	}
+	if s.states[reflect.TypeFor[T]()] == nil {
+		s.states[reflect.TypeFor[T]()] = new(T)
+	}
+	return s.states[reflect.TypeFor[T]()].(*T)
+}
+
+func (s *session) end() {
+	s.mu.Lock()
+	states := s.states
+	s.states = nil
+	s.mu.Unlock()
+	for _, state := range states {
+		if leaver, ok := state.(interface{ leave() }); ok {
+			leaver.leave()
+		}
+	}
+}
+
+// progressReport says how far a call has come. Total is 0 when it is not known.
+type progressReport struct {
+	Call    string `json:"call"`
+	Done    int    `json:"done"`
+	Total   int    `json:"total"`
+	Message string `json:"message"`
+}
+
+// call is one run of a tool. A local tool's has no session and no pool.
+type call struct {
+	ctx      context.Context
+	settings settings
+	session  *session
+	pool     *browserPool
+	// ask makes a request of the client; fileRequests in client.go lists them.
+	ask    func(ctx context.Context, method string, params, result any) error
+	report func(progressReport)
+
+	mu       sync.Mutex
+	cleanUps []func()
+	holds    []func()
+	note     string
+}
+
+// execute runs a tool and gives its result as JSON: an object, or a string for plainText.
+func (c *call) execute(t tool, args object) (data json.RawMessage, err error) {
+	defer func() {
+		c.releaseBrowsers()
+		for _, cleanUp := range c.cleanUps {
+			cleanUp()
+		}
+		if fault := recover(); fault != nil {
+			log.Printf("%s: %v\n%s", t.name, fault, debug.Stack())
+			err = fail(errFailed, "%s met a fault in page-scanner: %v.", t.name, fault).hint("Report it, with %s.", homePath("daemon.log"))
+		}
+	}()
+	result, err := t.run(c, args)
+	if err != nil {
+		return nil, err
+	}
+	if text, isText := result.(plainText); isText && c.note != "" {
+		result = fmt.Sprintf("%s\n(%s)", text, c.note)
+	}
+	if data, err = compactJSON(result); err == nil && c.note != "" && data[0] == '{' {
+		note, _ := compactJSON(object{"note": c.note})
+		data = jsonJoin(data, note)
+	}
+	return data, err
+}
+
+func (c *call) progress(done, total int, message string) {
+	c.report(progressReport{Done: done, Total: total, Message: message})
+}
+
+// browser gives the browser that this call uses. Either argument may be absent.
+func (c *call) browser(id string, waitSeconds *float64) (*browser, error) {
+	seconds := cmp.Or(waitSeconds, c.settings.Wait, new(30.0))
+	b, unasked, err := c.pool.pick(c.ctx, browserRequest{id: cmp.Or(id, c.settings.Browser), endpoint: c.settings.Endpoint,
+		fallback: "http://localhost:9222", env: c.settings.Env, wait: time.Duration(*seconds * float64(time.Second))})
+	if err != nil {
+		return nil, err
+	}
+	c.hold(b)
+	c.session.mu.Lock()
+	defer c.session.mu.Unlock()
+	if unasked && !c.session.told {
+		c.session.told = true
+		c.note = "Not the person's signed-in browser; `install` connects that."
+	}
+	return b, nil
+}
+
+// hold keeps the own Chrome from changing mode until the call ends. c.browser does it; so must a call that comes
+// by its browser in another way.
+func (c *call) hold(b *browser) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.holds = append(c.holds, c.pool.use(b))
+}
+
+func (c *call) releaseBrowsers() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, done := range c.holds {
+		done()
+	}
+	c.holds = nil
+}
+
+// showOwnChrome reopens a headless own Chrome visibly, on the same profile and with its session cookies. Its tabs
+// are gone afterwards.
+func (c *call) showOwnChrome() (*browser, error) {
+	if !c.settings.Env.hasDisplay() {
+		return nil, noDisplayFailure()
+	}
+	options, opened := chromeOptions{}, false
+	if own := c.pool.runningOwn(); own != nil {
+		options, opened = own.options, own.opened
+	}
+	options.Mode = modeStable
+	c.releaseBrowsers()
+	own, err := c.pool.changeOwn(c.ctx, c.settings.Env, &options, opened)
+	if err != nil {
+		return nil, err
+	}
+	c.hold(own.browser)
+	return own.browser, nil
+}
+
+// address completes an address as it was typed, and applies the rules for what may be opened.
+func (c *call) address(typed string) (string, error) {
+	typed = strings.TrimSpace(typed)
+	if strings.EqualFold(typed, "about:blank") {
+		return "about:blank", nil
+	}
+	full := c.withScheme(typed)
+	address, err := url.Parse(strings.ReplaceAll(full, "%", "%25")) // a browser takes a stray percent sign
+	switch {
+	case err != nil || typed == "" || strings.HasPrefix(address.Scheme, "http") && address.Hostname() == "":
+		return "", fail(errBadArgument, "%q is not an address.", shorten(typed, 200)).hint("Give one such as https://example.com/page.")
+	case address.Scheme == "http" || address.Scheme == "https":
+	case address.Scheme == "file" && c.settings.MCP:
+		if !c.settings.AllowFile {
+			return "", fail(errDenied, "Local files do not open over MCP.").hint("Start the server with --allow-file.")
+		}
+		path, _ := url.PathUnescape(address.Path)
+		if filepath.VolumeName(strings.TrimPrefix(path, "/")) != "" {
+			path = path[1:]
+		}
+		if _, err := c.resolvePath(path, false); err != nil {
+			return "", err
+		}
+	case c.settings.MCP || address.Scheme == "javascript":
+		return "", fail(errDenied, "A %s: address does not open here.", address.Scheme).hint("Give an http or https address.")
+	}
+	return full, nil
+}
+
+// withScheme gives a local path file://, a local host http:// and any other bare host https://.
+func (c *call) withScheme(typed string) string {
+	path := expandHome(typed)
+	isPath := filepath.IsAbs(path) && !strings.HasPrefix(typed, "//") || strings.HasPrefix(typed, ".")
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(c.settings.Dir, path)
+	}
+	if !isPath && !c.settings.MCP && typed != "" {
+		info, err := os.Stat(path)
+		isPath = err == nil && info.Mode().IsRegular()
+	}
+	if isPath {
+		return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String()
+	}
+	typed = strings.TrimPrefix(typed, "//")
+	authority := typed[:strings.IndexAny(typed+"/", "/?#")]
+	host, port, err := net.SplitHostPort(authority)
+	if err != nil {
+		host = strings.Trim(authority, "[]")
+	}
+	if strings.Contains(authority, ":") && authority[0] != '[' && (port == "" || strings.Trim(port, "0123456789") != "") {
+		return typed // what stands before the colon is a scheme
+	}
+	host = strings.ToLower(host)
+	local := !strings.Contains(host, ".") || net.ParseIP(host) != nil ||
+		strings.Contains(" .localhost .local .test .internal ", " "+filepath.Ext(host)+" ")
+	if port != "443" && (local || port == "80") {
+		return "http://" + typed
+	}
+	return "https://" + typed
+}
+
+type pathRequest struct {
+	Path  string
+	Write bool
+}
+
+// resolvePath makes one of the user's paths absolute and checks it against the client's rules. An empty path is
+// the default folder. A place to write is tried, so that a tool can refuse before it does any work.
+func (c *call) resolvePath(path string, write bool) (resolved resolvedPath, err error) {
+	err = c.ask(c.ctx, "resolve", pathRequest{path, write}, &resolved)
+	return resolved, err
+}
+
+// spool writes finished output where the client can fetch it. It is removed when the call ends.
+func (c *call) spool(write func(io.Writer) error) (spooled, error) {
+	name := spooled(randomHex(12))
+	if err := os.MkdirAll(homePath("spool"), 0o700); err != nil {
+		return "", homeFailure(err)
+	}
+	file, err := os.OpenFile(name.path(), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err != nil {
+		return "", writeFailure(homePath("spool"), err)
+	}
+	c.mu.Lock()
+	c.cleanUps = append(c.cleanUps, func() { _ = os.Remove(name.path()) })
+	c.mu.Unlock()
+	buffer := bufio.NewWriterSize(file, 64<<10)
+	err = write(buffer)
+	if diskErr := cmp.Or(buffer.Flush(), file.Close()); diskErr != nil {
+		err = writeFailure(homePath("spool"), diskErr)
+	}
+	return name, err
+}
+
+func (s spooled) path() string { return homePath("spool", filepath.Base(string(s))) }
+
+// place has the client give spooled files their final names, and gives those in order.
+func (c *call) place(p placement) (paths []string, err error) {
+	err = c.ask(c.ctx, "place", p, &paths)
+	for _, file := range p.Files {
+		_ = os.Remove(file.Spool.path())
+	}
+	return paths, err
+}
+
+// saveTemporary puts output in the client's private temporary folder; the suffix is such as ".png".
+func (c *call) saveTemporary(suffix string, write func(io.Writer) error) (string, error) {
+	spool, err := c.spool(write)
+	if err != nil {
+		return "", err
+	}
+	paths, err := c.place(placement{Temporary: true, Files: []placedFile{{Suffix: suffix, Spool: spool}}})
+	if err != nil {
+		return "", err
+	}
+	return paths[0], nil
+}
+
+// upload has the client read a file for a page, if its rules allow that.
+func (c *call) upload(path string) (file upload, err error) {
+	err = c.ask(c.ctx, "upload", pathRequest{Path: path}, &file)
+	return file, err
+}
+
+// toolRequest is the bridge's "call".
+type toolRequest struct {
+	Call     string          `json:"call"` // names it in progress reports
+	Tool     string          `json:"tool"`
+	Args     json.RawMessage `json:"args"`
+	Settings settings        `json:"settings"`
+}

@@ -1,0 +1,198 @@
+// Connecting to a DevTools endpoint: a WebSocket address, an HTTP one, or a profile folder.
+
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/net/websocket"
+)
+
+// endpointPatience leaves the person time to allow the connection, which a running Chrome asks them to.
+const endpointPatience = 45 * time.Second
+
+// endpointAddress turns what the person gave into an address. For a profile folder it reads DevToolsActivePort.
+func endpointAddress(given string) (string, error) {
+	if info, err := os.Stat(expandHome(given)); err == nil && info.IsDir() {
+		data, _ := os.ReadFile(filepath.Join(expandHome(given), "DevToolsActivePort"))
+		text, _ := decodeText(data)
+		if lines := strings.Fields(text); len(lines) == 2 {
+			return "ws://" + net.JoinHostPort("127.0.0.1", lines[0]) + lines[1], nil
+		}
+		return "", fail(errNoBrowser, "%s has no usable DevToolsActivePort file.", given).
+			hint("Start Chrome on that profile, and allow remote debugging in chrome://inspect.")
+	}
+	if strings.Trim(given, "0123456789") == "" {
+		given = "localhost:" + given
+	}
+	if !strings.Contains(given, "://") {
+		given = "http://" + given
+	}
+	address, err := url.Parse(given)
+	if err != nil || address.Hostname() == "" || !strings.Contains(" http https ws wss ", " "+address.Scheme+" ") {
+		return "", fail(errBadArgument, "The DevTools endpoint is neither an address nor a folder.").
+			hint("Give http://HOST:PORT, ws://…, wss://… or a profile folder.")
+	}
+	return address.String(), nil
+}
+
+// connectEndpoint connects to an address from endpointAddress. That may hold a token anywhere but in its host,
+// so nothing else of it is ever shown.
+func connectEndpoint(ctx context.Context, address string) (*browser, error) {
+	endpoint, err := url.Parse(address)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	const advice = "Check that a browser runs there with --remote-debugging-port, or use the browser `own`."
+	ctx, cancel := context.WithTimeoutCause(ctx, endpointPatience,
+		fail(errNoBrowser, "The DevTools endpoint %s does not answer.", endpoint.Host).hint(advice))
+	defer cancel()
+	socket, err := dialEndpoint(ctx, *endpoint)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if err != nil {
+		if withAddress, ok := errors.AsType[*url.Error](err); ok {
+			err = withAddress.Err
+		}
+		return nil, fail(errNoBrowser, "Cannot reach the DevTools endpoint %s: %v.", endpoint.Host, osCause(err)).hint(advice)
+	}
+	lost := fail(errBrowserGone, "The browser at %s went away.", endpoint.Host).hint("Start it again, then repeat the call.")
+	return connectCDP(ctx, newLink(socketWire{socketCloser{socket}}, lost), "cdp", endpoint.Host)
+}
+
+func dialEndpoint(ctx context.Context, endpoint url.URL) (*websocket.Conn, error) {
+	secure := endpoint.Scheme == "https" || endpoint.Scheme == "wss"
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		port := cmp.Or(endpoint.Port(), map[bool]string{false: "80", true: "443"}[secure])
+		address, dialer := net.JoinHostPort(endpoint.Hostname(), port), &net.Dialer{Timeout: 10 * time.Second}
+		if secure {
+			return (&tls.Dialer{NetDialer: dialer}).DialContext(ctx, "tcp", address)
+		}
+		return dialer.DialContext(ctx, "tcp", address)
+	}
+	target := endpoint
+	if strings.HasPrefix(endpoint.Scheme, "http") {
+		client := &http.Client{Timeout: 10 * time.Second,
+			Transport: &http.Transport{DialContext: dial, DialTLSContext: dial, DisableKeepAlives: true}}
+		found, err := discoverEndpoint(ctx, client, endpoint, "")
+		if errors.Is(err, errEndpointRefused) && !secure { // Chrome itself takes only an IP address or localhost as Host
+			found, err = discoverEndpoint(ctx, client, endpoint, "localhost")
+		}
+		if err != nil {
+			return nil, err
+		}
+		target.Path, target.RawPath, target.RawQuery = found.Path, found.RawPath, cmp.Or(found.RawQuery, endpoint.RawQuery)
+		if found.Hostname() == "localhost" {
+			target.Host = "localhost"
+		}
+	}
+	socket, err := upgradeEndpoint(ctx, dial, target)
+	if errors.Is(err, websocket.ErrBadStatus) && !secure && !isLoopback(target.Hostname()) {
+		target.Host = "localhost"
+		socket, err = upgradeEndpoint(ctx, dial, target)
+	}
+	if errors.Is(err, websocket.ErrBadStatus) {
+		err = errors.New("it refused the WebSocket, so the path or the token is wrong")
+	}
+	return socket, err
+}
+
+var errEndpointRefused = errors.New("it gave no DevTools address")
+
+// discoverEndpoint asks an HTTP endpoint for its browser's WebSocket address.
+func discoverEndpoint(ctx context.Context, client *http.Client, endpoint url.URL, host string) (*url.URL, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, endpoint.JoinPath("json/version").String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Host = host
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	var about struct{ WebSocketDebuggerURL string }
+	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&about)
+	if about.WebSocketDebuggerURL == "" {
+		return nil, fmt.Errorf("%w (HTTP %d)", errEndpointRefused, response.StatusCode)
+	}
+	return url.Parse(about.WebSocketDebuggerURL)
+}
+
+func upgradeEndpoint(ctx context.Context, dial func(context.Context, string, string) (net.Conn, error), target url.URL) (*websocket.Conn, error) {
+	conn, err := dial(ctx, "", "")
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	settings := &websocket.Config{Location: &target, Origin: &url.URL{}, Version: websocket.ProtocolVersionHybi13, Header: http.Header{}}
+	if password, _ := target.User.Password(); target.User != nil {
+		settings.Header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(target.User.Username()+":"+password)))
+	}
+	socket, err := websocket.NewClient(settings, &withoutOrigin{Conn: conn})
+	if err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	socket.MaxPayloadBytes = linkMessageLimit
+	return socket, nil
+}
+
+// withoutOrigin drops the Origin header, which the WebSocket package always sends and Chrome always refuses.
+type withoutOrigin struct {
+	net.Conn
+	done bool
+}
+
+func (c *withoutOrigin) Write(data []byte) (int, error) {
+	if c.done {
+		return c.Conn.Write(data)
+	}
+	c.done = true
+	_, err := c.Conn.Write(bytes.Replace(data, []byte("Origin: \r\n"), nil, 1))
+	return len(data), err
+}
+
+// socketWire is a wire with one JSON object in each WebSocket message.
+type socketWire struct{ socketCloser }
+
+func (w socketWire) send(data []byte) error {
+	_, err := w.Write(data)
+	return err
+}
+
+// receive joins fragments until they make a whole object, since the WebSocket package does not say where one ends.
+func (w socketWire) receive() ([]byte, error) {
+	var data []byte
+	for len(data) <= linkMessageLimit {
+		var fragment []byte
+		if err := websocket.Message.Receive(w.Conn, &fragment); err != nil {
+			return nil, err
+		}
+		if data == nil {
+			data = fragment
+		} else {
+			data = append(data, fragment...)
+		}
+		if !bytes.HasPrefix(data, []byte("{")) || bytes.HasSuffix(data, []byte("}")) && jsonMembers(data, func(string, []byte) {}) {
+			return data, nil
+		}
+	}
+	return nil, errMessageTooLong
+}

@@ -1,0 +1,319 @@
+// The own Chrome: finding a browser on this machine, and running it on our profile over a pipe.
+
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// environment is a caller's variables. The daemon serves many callers and so never reads its own.
+type environment []string
+
+func (e environment) get(name string) string {
+	for _, entry := range slices.Backward(e) {
+		key, value, _ := strings.Cut(entry, "=")
+		if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
+			return value
+		}
+	}
+	return ""
+}
+
+// hasDisplay reports whether a window could be shown.
+func (e environment) hasDisplay() bool {
+	return runtime.GOOS != "linux" || e.get("DISPLAY") != "" || e.get("WAYLAND_DISPLAY") != ""
+}
+
+func noDisplayFailure() error {
+	return fail(errNoDisplay, "There is no display to show a browser on.").
+		hint("Set DISPLAY or WAYLAND_DISPLAY for this program, or connect your own Chrome with `page-scanner install`.")
+}
+
+const (
+	modeHeadless    = "headless"
+	modeStable      = "stable" // visible, and never throttled in the background
+	modeInteractive = "interactive"
+)
+
+// chromeOptions say how to run the own Chrome. The zero value is headless, on the lasting profile, with no port.
+type chromeOptions struct {
+	Mode          string
+	Profile       string
+	Port          int
+	Address       string
+	Width, Height int // of the page
+	Args          []string
+	Patience      time.Duration
+	Plain         bool // no debugging at all, for signing in
+}
+
+func (o chromeOptions) visible() bool { return o.Mode != "" && o.Mode != modeHeadless }
+
+// chromeCandidates lists where Chrome, Chromium, Edge and Brave live, in that order.
+func chromeCandidates(env environment, system string) (paths []string) {
+	var dirs, names []string
+	switch system {
+	case "darwin":
+		dirs = []string{"/Applications", filepath.Join(env.get("HOME"), "Applications")}
+		for _, app := range []string{"Google Chrome", "Chromium", "Microsoft Edge", "Brave Browser"} {
+			names = append(names, app+".app/Contents/MacOS/"+app)
+		}
+	case "windows":
+		dirs = []string{env.get("ProgramFiles"), env.get("ProgramFiles(x86)"), env.get("LocalAppData")}
+		names = []string{"Google/Chrome/Application/chrome.exe", "Chromium/Application/chrome.exe",
+			"Microsoft/Edge/Application/msedge.exe", "BraveSoftware/Brave-Browser/Application/brave.exe"}
+	default:
+		dirs = filepath.SplitList(cmp.Or(env.get("PATH"), "/usr/local/bin:/usr/bin:/snap/bin"))
+		names = []string{"google-chrome", "google-chrome-stable", "chromium", "chromium-browser",
+			"microsoft-edge", "microsoft-edge-stable", "brave-browser", "brave"}
+	}
+	for _, name := range names {
+		for _, dir := range dirs {
+			if filepath.IsAbs(dir) {
+				paths = append(paths, filepath.Join(dir, name))
+			}
+		}
+	}
+	return paths
+}
+
+func findChrome(env environment) (string, error) {
+	candidates := chromeCandidates(env, runtime.GOOS)
+	missing := fail(errNoBrowser, "No Chrome, Chromium, Edge or Brave is installed.")
+	if given := env.get("CHROME_PATH"); given != "" {
+		candidates, missing = []string{expandHome(given)}, fail(errNoBrowser, "CHROME_PATH is %s, which is not a program.", given)
+		for _, dir := range filepath.SplitList(env.get("PATH")) {
+			candidates = append(candidates, filepath.Join(dir, given))
+		}
+	}
+	for _, path := range candidates {
+		if _, err := exec.LookPath(path); err == nil && filepath.IsAbs(path) {
+			return path, nil
+		}
+	}
+	return "", missing.hint("Install one of Chrome, Chromium, Edge and Brave, or set CHROME_PATH to its program.")
+}
+
+// chromeProfile gives the lasting profile. A snap cannot write to dot folders, so its profile goes in its own area.
+func chromeProfile(env environment, binary string) string {
+	snap := ""
+	if filepath.Base(realPath(binary)) == "snap" || strings.HasPrefix(binary, "/snap/") {
+		snap = filepath.Base(binary)
+	} else if info, err := os.Stat(binary); err == nil && info.Size() < 64<<10 {
+		script, _ := os.ReadFile(binary) // Ubuntu's chromium-browser is a script that runs the snap
+		if strings.Contains(string(script), "/snap/bin/chromium") {
+			snap = "chromium"
+		}
+	}
+	if snap == "" {
+		return homePath("profile")
+	}
+	return filepath.Join(env.get("HOME"), "snap", snap, "common", "page-scanner-profile")
+}
+
+// chromeCommand gives the program and its arguments, and fills in the options' defaults.
+func chromeCommand(env environment, o *chromeOptions) ([]string, error) {
+	binary, err := findChrome(env)
+	if err != nil {
+		return nil, err
+	}
+	o.Mode, o.Profile = cmp.Or(o.Mode, modeHeadless), cmp.Or(o.Profile, chromeProfile(env, binary))
+	o.Width, o.Height, o.Patience = cmp.Or(o.Width, 1440), cmp.Or(o.Height, 900), cmp.Or(o.Patience, 45*time.Second)
+	command := []string{binary, "--user-data-dir=" + o.Profile, "--no-first-run", "--no-default-browser-check",
+		"--hide-crash-restore-bubble", "--disable-background-networking", "--disable-component-update", "--disable-sync",
+		fmt.Sprintf("--window-size=%d,%d", o.Width, o.Height)}
+	if runtime.GOOS == "linux" {
+		// With or without a desktop's key ring, the profile's cookies have to open with the same key.
+		command = append(command, "--password-store=basic")
+		if os.Getuid() == 0 {
+			command = append(command, "--no-sandbox") // Chrome does not run as root otherwise
+		}
+	}
+	if !o.Plain {
+		command = append(command, "--remote-debugging-pipe", "--no-startup-window")
+	}
+	if o.Mode == modeHeadless {
+		command = append(command, "--headless", "--hide-scrollbars", "--mute-audio")
+	}
+	if o.Mode != modeInteractive {
+		command = append(command, "--disable-background-timer-throttling", "--disable-renderer-backgrounding",
+			"--disable-backgrounding-occluded-windows", "--disable-features=CalculateNativeWinOcclusion")
+	}
+	if o.Port != 0 {
+		command = append(command, "--remote-debugging-port="+strconv.Itoa(o.Port), "--remote-debugging-address="+cmp.Or(o.Address, "127.0.0.1"))
+	}
+	return slices.Concat(command, splitFlags(env.get("PAGE_SCANNER_CHROME_ARGS")), o.Args), nil
+}
+
+// splitFlags splits at spaces outside quotes.
+func splitFlags(text string) []string {
+	var quote rune
+	marked := strings.Map(func(r rune) rune {
+		switch {
+		case r == quote:
+			quote = 0
+			return -1
+		case quote == 0 && (r == '"' || r == '\''):
+			quote = r
+			return -1
+		case quote == 0 && strings.ContainsRune(" \t\r\n", r):
+			return 0
+		}
+		return r
+	}, text)
+	return strings.FieldsFunc(marked, func(r rune) bool { return r == 0 })
+}
+
+const ownChromeLabel = "page-scanner's own Chrome"
+
+// ownChrome is a running own Chrome. It ends when its pipe closes, so it cannot outlive the daemon.
+type ownChrome struct {
+	*browser
+	options chromeOptions
+	opened  bool // by the open command
+	link    *link
+	process *os.Process
+	exited  chan struct{}
+}
+
+// profileHolder gives the process that has a profile locked, or 0.
+func profileHolder(profile string) int {
+	lock, _ := os.Readlink(filepath.Join(profile, "SingletonLock"))
+	host, _ := os.Hostname()
+	if pid, _ := strconv.Atoi(strings.TrimPrefix(lock, host+"-")); processLives(pid) {
+		// After a restart the number may be another program's; only a browser that runs has the socket too.
+		if _, err := os.Stat(filepath.Join(profile, "SingletonSocket")); err == nil {
+			return pid
+		}
+	}
+	return 0
+}
+
+// startChrome starts the program, with its messages going to chrome.log in the home.
+func startChrome(env environment, o *chromeOptions, prepare func(*exec.Cmd) error) (*exec.Cmd, error) {
+	command, err := chromeCommand(env, o)
+	if err != nil {
+		return nil, err
+	}
+	if o.visible() && !env.hasDisplay() {
+		return nil, noDisplayFailure()
+	}
+	if pid := profileHolder(o.Profile); pid != 0 {
+		return nil, fail(errNoBrowser, "The profile %s is in use by process %d.", o.Profile, pid).
+			hint("Close that browser, then try again.")
+	}
+	if err := os.MkdirAll(homePath("logs"), 0o700); err != nil {
+		return nil, homeFailure(err)
+	}
+	log, err := os.Create(homePath("logs", "chrome.log"))
+	if err != nil {
+		return nil, homeFailure(err)
+	}
+	defer func() { _ = log.Close() }()
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Env, cmd.Stderr = env, log
+	detachProcess(cmd)
+	if err = prepare(cmd); err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return nil, fail(errNoBrowser, "Cannot start %s: %v.", command[0], osCause(err)).hint("Set CHROME_PATH to a browser that runs.")
+	}
+	return cmd, nil
+}
+
+func launchChrome(ctx context.Context, env environment, o chromeOptions) (*ownChrome, error) {
+	theyRead, weWrite, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	weRead, theyWrite, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	cmd, err := startChrome(env, &o, func(cmd *exec.Cmd) error { return passDevToolsPipe(cmd, theyRead, theyWrite) })
+	_, _ = theyRead.Close(), theyWrite.Close()
+	if err != nil {
+		_, _ = weRead.Close(), weWrite.Close()
+		return nil, err
+	}
+	lost := fail(errBrowserGone, "The own Chrome has closed, and its tabs with it.").hint("Repeat the call, which starts it again.")
+	own := &ownChrome{options: o, process: cmd.Process, exited: make(chan struct{}),
+		link: newLink(newStreamWire(weRead, weWrite, 0, linkMessageLimit), lost)}
+	go func() {
+		_ = cmd.Wait()
+		killProcess(cmd.Process) // its helpers, should it have been killed
+		own.link.close()
+		_ = weRead.Close()
+		close(own.exited)
+	}()
+	ctx, cancel := context.WithTimeoutCause(ctx, o.Patience,
+		fail(errNoBrowser, "%s did not answer within %v.", cmd.Path, o.Patience).hint("See %s.", homePath("logs", "chrome.log")))
+	defer cancel()
+	if own.browser, err = connectCDP(ctx, own.link, "own", ownChromeLabel); err == nil {
+		own.headless = !o.visible()
+		err = own.openWindow(ctx)
+	}
+	if err != nil {
+		own.stop()
+		if isKind(err, errBrowserGone) {
+			err = chromeStartFailure(cmd.Path, o.Profile)
+		}
+		return nil, err
+	}
+	return own, nil
+}
+
+// openWindow opens the first window without bringing it forward, with a page area of the size asked for.
+func (own *ownChrome) openWindow(ctx context.Context) error {
+	var created cdpTarget
+	var window struct{ WindowID int }
+	size := object{"width": own.options.Width, "height": own.options.Height}
+	err := own.link.call(ctx, "Target.createTarget", object{"url": "about:blank", "newWindow": true, "background": true}, &created)
+	if err == nil {
+		err = own.link.call(ctx, "Browser.getWindowForTarget", object{"targetId": created.TargetID}, &window)
+	}
+	if size["windowId"] = window.WindowID; err == nil {
+		_ = own.link.call(ctx, "Browser.setContentsSize", size, nil) // before Chrome 140 the size stays the window's
+	}
+	return err
+}
+
+func chromeStartFailure(binary, profile string) error {
+	log, _ := os.ReadFile(homePath("logs", "chrome.log"))
+	said := strings.ToLower(string(log))
+	switch {
+	case strings.Contains(said, "sandbox"):
+		return fail(errNoBrowser, "%s cannot set up its sandbox here.", binary).
+			hint("Allow user namespaces, or, inside a container that you trust, set PAGE_SCANNER_CHROME_ARGS=--no-sandbox.")
+	case strings.Contains(said, "singleton") || strings.Contains(said, "in use by another"):
+		return fail(errNoBrowser, "The profile %s is in use by another process.", profile).hint("Close that browser, then try again.")
+	case strings.Contains(said, "missing x server"):
+		return fail(errNoDisplay, "%s cannot open the display.", binary).hint("Check DISPLAY or WAYLAND_DISPLAY.")
+	}
+	return fail(errNoBrowser, "%s ended as it started.", binary).
+		hint("See %s. Close any other browser on the profile %s, or set CHROME_PATH.", homePath("logs", "chrome.log"), profile)
+}
+
+// stop closes the browser cleanly, so that it saves its cookies, and kills it if it does not go.
+func (own *ownChrome) stop() {
+	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Second)
+	defer cancel()
+	_ = own.link.call(ctx, "Browser.close", nil, nil)
+	select {
+	case <-own.exited:
+	case <-ctx.Done():
+		killProcess(own.process)
+		<-own.exited
+	}
+}

@@ -1,0 +1,171 @@
+// What MCP and the shell share: running a tool, here or in the daemon, and serving the daemon this user's files.
+
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// browserFlags choose a browser for `serve` and for every command that uses one.
+type browserFlags struct {
+	Browser string   `json:"browser" about:"an id or a name from the browsers command, own, or cdp"`
+	CDP     string   `json:"cdp" about:"a DevTools address, or a profile folder whose DevToolsActivePort gives one"`
+	Host    string   `json:"host" about:"a DevTools host (CHROME_HOST; localhost)"`
+	Port    int      `json:"port" range:"1,65535" about:"a DevTools port (CHROME_PORT; 9222)"`
+	Wait    *float64 `json:"wait" range:"0,3600" about:"seconds to wait for a browser (30)"`
+}
+
+// endpoint gives the DevTools address that the flags or the variables name, if any. It is worked out for each call,
+// since a profile folder's changes with every start of its browser.
+func (f browserFlags) endpoint() (string, error) {
+	if f.CDP != "" {
+		return endpointAddress(f.CDP)
+	}
+	host, port := cmp.Or(f.Host, os.Getenv("CHROME_HOST")), os.Getenv("CHROME_PORT")
+	if f.Port != 0 {
+		port = strconv.Itoa(f.Port)
+	}
+	if host == "" && port == "" {
+		return "", nil
+	}
+	if number, err := strconv.Atoi(strings.TrimSpace(cmp.Or(port, "9222"))); err == nil && number > 0 && number < 65536 {
+		return endpointAddress(net.JoinHostPort(cmp.Or(strings.Trim(host, "[] \r"), "localhost"), strconv.Itoa(number)))
+	}
+	return "", fail(errBadArgument, "CHROME_PORT is %q.", port).hint("Set it to a port from 1 to 65535.")
+}
+
+// client runs tools for one MCP connection or one command.
+type client struct {
+	settings settings
+	flags    browserFlags
+	rules    pathRules
+
+	dialing  semaphore
+	daemon   *link // guarded by dialing
+	progress sync.Map
+	writing  sync.RWMutex // read-held while a file is being placed
+}
+
+func newClient(s settings, flags browserFlags, rules pathRules) *client {
+	s.Browser, s.Wait, s.Env = flags.Browser, flags.Wait, os.Environ()
+	s.Dir, _ = os.Getwd()
+	return &client{settings: s, flags: flags, rules: rules, dialing: make(semaphore, 1)}
+}
+
+// localCall makes the call that a tool gets when it runs in this process.
+func (cl *client) localCall(ctx context.Context, report func(progressReport)) *call {
+	ask := func(ctx context.Context, method string, params, result any) error {
+		data, _ := json.Marshal(params)
+		answer, err := cl.fileRequests(ctx, method, data)
+		if err != nil || result == nil {
+			return err
+		}
+		data, _ = json.Marshal(answer)
+		return json.Unmarshal(data, result)
+	}
+	return &call{ctx: ctx, settings: cl.settings, ask: ask, report: report}
+}
+
+// run runs a tool, and gives its result as JSON.
+func (cl *client) run(ctx context.Context, t tool, args object, report func(progressReport)) (json.RawMessage, error) {
+	if t.local {
+		return cl.localCall(ctx, report).execute(t, args)
+	}
+	// Checked here too, so that bad arguments start nothing.
+	if _, err := checkArguments(t.parameters(cl.settings.MCP), args); err != nil {
+		return nil, err
+	}
+	request := toolRequest{Call: randomHex(6), Tool: t.name, Settings: cl.settings}
+	request.Args, _ = compactJSON(args)
+	var err error
+	if request.Settings.Endpoint, err = cl.flags.endpoint(); err != nil {
+		return nil, err
+	}
+	cl.progress.Store(request.Call, report)
+	defer cl.progress.Delete(request.Call)
+	for attempt := 1; ; attempt++ {
+		daemon, err := cl.connect(ctx)
+		if err != nil {
+			return nil, err
+		}
+		result, err := daemon.request(ctx, "", "call", request)
+		if attempt == 3 || err == nil || err.Error() != daemonLeaving {
+			return result, err
+		}
+		daemon.close() // it had not begun the call, so the next daemon can
+	}
+}
+
+func (cl *client) connect(ctx context.Context) (*link, error) {
+	if err := cl.dialing.acquire(ctx); err != nil {
+		return nil, err
+	}
+	defer cl.dialing.release()
+	if cl.daemon != nil && cl.daemon.ctx.Err() == nil {
+		return cl.daemon, nil
+	}
+	w, err := dialDaemon(ctx, roleClient)
+	if err != nil {
+		return nil, err
+	}
+	cl.daemon = newLink(w, fail(errDaemon, "The daemon went away during the call.").hint("Repeat the call, which starts it again."))
+	cl.daemon.onRequest = cl.fileRequests
+	cl.daemon.onEvent = func(m linkMessage) {
+		var progress progressReport
+		_ = json.Unmarshal(m.Params, &progress)
+		if report, ok := cl.progress.Load(progress.Call); ok {
+			report.(func(progressReport))(progress)
+		}
+	}
+	go cl.daemon.run()
+	return cl.daemon, nil
+}
+
+// finish waits for files that are being placed, and lets no more begin. The process may then exit.
+func (cl *client) finish() { cl.writing.Lock() }
+
+// fileRequests is all that a tool can ask of a client.
+func (cl *client) fileRequests(_ context.Context, method string, params json.RawMessage) (any, error) {
+	cl.writing.RLock()
+	defer cl.writing.RUnlock()
+	var request struct {
+		pathRequest
+		placement
+	}
+	if err := json.Unmarshal(params, &request); err != nil {
+		return nil, err
+	}
+	switch method {
+	case "resolve":
+		return cl.rules.resolve(request.Path, request.Write)
+	case "place":
+		return cl.rules.place(request.placement, copySpooled)
+	case "upload":
+		return cl.rules.readUpload(request.Path)
+	}
+	return nil, fail(errVersion, "This page-scanner is older than the daemon, which asks it to %q.", method).hint("Update page-scanner.")
+}
+
+func copySpooled(spool spooled, w io.Writer) error {
+	file, err := os.Open(spool.path())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	_, err = io.Copy(w, file)
+	return err
+}
+
+// failureJSON is a failure as a result.
+func failureJSON(err error) []byte {
+	data, _ := compactJSON(asFailure(err))
+	return jsonJoin([]byte(`{"ok":false}`), data)
+}

@@ -1,0 +1,232 @@
+// The daemon: it holds the browsers, runs the tools for every client, and leaves when it is not needed.
+
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"sync"
+	"time"
+)
+
+// daemonLeaving is the message with which a daemon on its way out refuses a call that it has not begun.
+const daemonLeaving = "The daemon is leaving."
+
+type daemon struct {
+	ctx   context.Context
+	quit  context.CancelFunc
+	pool  *browserPool
+	idle  time.Duration
+	calls sync.WaitGroup
+
+	mu        sync.Mutex
+	running   int
+	leaving   bool
+	idleTimer *time.Timer
+	trimTimer *time.Timer
+	peers     map[*streamWire]string // to the token that each proved
+	sessions  map[string]*session    // those of commands, by name
+}
+
+// runDaemon serves until it is stopped, replaced or idle. It calls ready once it listens.
+func runDaemon(ctx context.Context, idle time.Duration, ready func(daemonRecord)) error {
+	cfg, err := loadConfig(ctx)
+	if err != nil {
+		return err
+	}
+	if w, running, _ := dialRunningDaemon(ctx, roleClient); running != "" {
+		if w != nil {
+			_ = w.Close()
+		}
+		ready(readDaemonRecord())
+		return nil
+	}
+	unlock, err := lockHome(ctx, "daemon.lock", daemonPatience) // the last one may still be closing its browser
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	listener, err := listenLoopback(cfg)
+	if err != nil {
+		return err
+	}
+	_ = os.RemoveAll(homePath("spool"))
+	record := daemonRecord{os.Getpid(), listener.Addr().(*net.TCPAddr).Port, version}
+	data, _ := json.Marshal(record)
+	if err := writeFileAtomic(homePath("daemon.json"), data, 0o600); err != nil {
+		return err
+	}
+	d := &daemon{pool: newBrowserPool(), idle: idle, peers: map[*streamWire]string{}, sessions: map[string]*session{}}
+	d.ctx, d.quit = context.WithCancel(ctx)
+	d.idleTimer = time.AfterFunc(idle, d.leaveIfIdle)
+	d.trimTimer = time.AfterFunc(time.Hour, debug.FreeOSMemory)
+	d.pool.changes.add(func(struct{}) { d.idleTimer.Reset(idle) })
+	server := &http.Server{Handler: bridgeHandler(record.Port, d.token, d.serve),
+		ReadHeaderTimeout: bridgeHandshakeTime, MaxHeaderBytes: 16 << 10}
+	server.SetKeepAlivesEnabled(false)
+	go func() { _ = server.Serve(listener) }()
+	log.Printf("page-scanner %s listens on port %d", version, record.Port)
+	ready(record)
+
+	<-d.ctx.Done()
+	_ = server.Close()
+	d.shutDown()
+	return os.Remove(homePath("daemon.json"))
+}
+
+func listenLoopback(cfg config) (net.Listener, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(cfg.Port)))
+	if err != nil && !cfg.FixedPort {
+		listener, err = net.Listen("tcp", "127.0.0.1:0")
+	}
+	if err != nil {
+		return nil, fail(errDaemon, "Cannot listen on port %d: %v.", cfg.Port, osCause(err)).
+			hint("End the program that uses it, or move with `page-scanner pair --port PORT`.")
+	}
+	return listener, nil
+}
+
+// shutDown lets calls put their tabs back before the browsers go.
+func (d *daemon) shutDown() {
+	d.mu.Lock()
+	d.leaving = true
+	sessions := d.sessions
+	d.mu.Unlock()
+	finished := make(chan struct{})
+	go func() {
+		d.calls.Wait()
+		for _, s := range sessions {
+			s.end()
+		}
+		close(finished)
+	}()
+	select {
+	case <-finished:
+	case <-time.After(10 * time.Second):
+	}
+	d.cutPeers("")
+	d.pool.close()
+	log.Print("leaving")
+}
+
+// retire refuses further calls, unless one is running or the person can see the own Chrome.
+func (d *daemon) retire() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if own := d.pool.runningOwn(); d.running == 0 && (own == nil || own.headless) {
+		d.leaving = true
+	}
+	return d.leaving
+}
+
+// leaveIfIdle runs when nothing has happened for the idle time. Whatever keeps the daemon restarts that as it ends.
+func (d *daemon) leaveIfIdle() {
+	own := d.pool.runningOwn()
+	if (own == nil || !own.opened) && len(d.pool.connectedExtensions()) == 0 && d.retire() {
+		d.quit()
+	}
+}
+
+// token reads the token for a handshake. So the first handshake after a rotation cuts all who used the old one.
+func (d *daemon) token() (string, error) {
+	cfg, err := loadConfig(d.ctx)
+	if err == nil {
+		d.cutPeers(cfg.Token)
+	}
+	return cfg.Token, err
+}
+
+func (d *daemon) cutPeers(except string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for w, token := range d.peers {
+		if token != except {
+			_ = w.Close()
+		}
+	}
+}
+
+func (d *daemon) serve(peer bridgePeer) {
+	if peer.role == roleStop || peer.role == roleReplace {
+		if peer.role == roleStop || d.retire() {
+			defer d.quit()
+			_ = bridgeGreeting{OK: true}.send(peer.wire)
+		}
+		return
+	}
+	d.mu.Lock()
+	d.peers[peer.wire] = peer.token
+	d.mu.Unlock()
+	defer func() {
+		d.mu.Lock()
+		delete(d.peers, peer.wire)
+		d.mu.Unlock()
+	}()
+	if peer.role == roleClient {
+		d.serveClient(peer)
+	}
+}
+
+func (d *daemon) serveClient(peer bridgePeer) {
+	own := &session{}
+	defer own.end()
+	l := newLink(peer.wire, fail(errCancelled, "The client went away."))
+	l.onRequest = func(ctx context.Context, method string, params json.RawMessage) (any, error) {
+		var request toolRequest
+		var args object
+		if json.Unmarshal(params, &request) == nil && len(request.Args) > 0 {
+			_ = decodeNumbers(request.Args, &args)
+		}
+		t, known := findTool(request.Tool)
+		if method != "call" || !known || t.local {
+			return nil, fail(errVersion, "The running daemon, version %s, has no %s %s.", version, method, request.Tool).
+				hint("Run `page-scanner stop`, then repeat the call.")
+		}
+		c := &call{settings: request.Settings, session: own, pool: d.pool, ask: l.call}
+		c.report = func(progress progressReport) {
+			progress.Call = request.Call
+			l.notify(ctx, "progress", progress)
+		}
+		return d.run(ctx, c, t, args)
+	}
+	l.run()
+}
+
+// run counts a call as running while it executes. One with a session name gets that session.
+func (d *daemon) run(ctx context.Context, c *call, t tool, args object) (json.RawMessage, error) {
+	d.mu.Lock()
+	if d.leaving {
+		d.mu.Unlock()
+		return nil, fail(errDaemon, daemonLeaving).hint("Repeat the call.")
+	}
+	d.running++
+	d.calls.Add(1)
+	if name := c.settings.Session; name != "" {
+		if d.sessions[name] == nil {
+			d.sessions[name] = &session{}
+		}
+		c.session = d.sessions[name]
+	}
+	d.mu.Unlock()
+	defer func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.running--
+		d.calls.Done()
+		d.idleTimer.Reset(d.idle)
+		d.trimTimer.Reset(2 * time.Second)
+	}()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(d.ctx, func() {
+		cancel(fail(errDaemon, "The daemon was stopped during the call.").hint("Repeat the call, which starts it again."))
+	})()
+	c.ctx = ctx
+	return c.execute(t, args)
+}

@@ -1,0 +1,98 @@
+// JSON taken apart without decoding it, since a reply can hold megabytes of base64, and written compactly.
+
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+)
+
+// object is a JSON object written in place, such as the parameters of a DevTools call.
+type object = map[string]any
+
+// compactJSON is json.Marshal without the HTML escapes, which cost tokens.
+func compactJSON(value any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}
+
+// jsonMembers visits the members of an object in order, and reports whether data was one whole object.
+// Keys are given as written, and values are not validated.
+func jsonMembers(data []byte, visit func(key string, value []byte)) bool {
+	data = bytes.TrimSpace(data)
+	if len(data) == 0 || data[0] != '{' {
+		return false
+	}
+	depth, keyStart, colon := 0, 1, 0
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; c {
+		case '"':
+			if i = jsonStringEnd(data, i); i < 0 {
+				return false
+			}
+		case '{', '[':
+			depth++
+		case ':':
+			if depth == 1 {
+				colon = i
+			}
+		case ',', '}', ']':
+			if depth == 1 && colon > keyStart {
+				key := bytes.TrimSpace(data[keyStart:colon])
+				if len(key) < 2 {
+					return false
+				}
+				visit(string(key[1:len(key)-1]), bytes.TrimSpace(data[colon+1:i]))
+				keyStart = i + 1
+			}
+			if c != ',' {
+				if depth--; depth == 0 {
+					return i == len(data)-1
+				}
+			}
+		}
+	}
+	return false
+}
+
+// jsonStringEnd gives the index of the quote that closes the string opened at start, or -1.
+func jsonStringEnd(data []byte, start int) int {
+	for i := start; ; {
+		next := bytes.IndexByte(data[i+1:], '"')
+		if next < 0 {
+			return -1
+		}
+		i += next + 1
+		slashes := 0
+		for data[i-1-slashes] == '\\' {
+			slashes++
+		}
+		if slashes%2 == 0 {
+			return i
+		}
+	}
+}
+
+// jsonMember gives one member of an object, or nil.
+func jsonMember(data []byte, name string) (found []byte) {
+	jsonMembers(data, func(key string, value []byte) {
+		if key == name {
+			found = value
+		}
+	})
+	return found
+}
+
+// jsonJoin gives one object with the members of two compact ones.
+func jsonJoin(first, second []byte) []byte {
+	switch {
+	case len(first) <= 2:
+		return second
+	case len(second) <= 2:
+		return first
+	}
+	return bytes.Join([][]byte{first[:len(first)-1], second[1:]}, []byte(","))
+}

@@ -1,0 +1,325 @@
+// One attached tab: DevTools calls and events, dialogs, turns, and waking it in the background.
+
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	pageAnswerTime = 20 * time.Second // for a page to answer a call that does no work
+	pageLoadTime   = 30 * time.Second
+	pageHeartbeat  = time.Second     // renews the lease in base.js
+	pageAwakeTime  = 3 * time.Second // a page goes on drawing this long after a turn, for what the turn set off
+)
+
+// cdpEvent is a DevTools event from a tab, or from the session of a cross-origin frame in it.
+type cdpEvent struct {
+	Session string
+	Method  string
+	Params  json.RawMessage
+}
+
+// pageDialog is an alert, a confirm, a prompt or a beforeunload question.
+type pageDialog struct {
+	Type          string `json:"type"`
+	Message       string `json:"message"`
+	DefaultPrompt string `json:"defaultPrompt,omitempty"`
+}
+
+// page is an attached tab.
+type page struct {
+	browser *browser
+	tab     int
+	ctx     context.Context // ends when the tab is no longer ours; the cause says why
+	end     context.CancelCauseFunc
+	ready   chan struct{}
+	gone    chan struct{}
+	users   int // guarded by browser.mu
+	turn    semaphore
+	events  listeners[cdpEvent]
+	awake   bool // guarded by turn, as is doze
+	doze    *time.Timer
+
+	refusedDownload atomic.Bool
+
+	mu         sync.Mutex
+	topFrame   *frame
+	frames     map[frameKey]*frame
+	sessions   map[string]*frameSession
+	dialog     *pageDialog
+	unblocked  context.Context // ends when a dialog opens, since no script runs until it is answered
+	block      context.CancelCauseFunc
+	unattended bool
+}
+
+func newPage(b *browser, tab int) *page {
+	p := &page{browser: b, tab: tab, ready: make(chan struct{}), gone: make(chan struct{}), turn: make(semaphore, 1),
+		frames: map[frameKey]*frame{}, sessions: map[string]*frameSession{"": {}}}
+	p.ctx, p.end = context.WithCancelCause(b.ctx)
+	p.unblocked, p.block = context.WithCancelCause(p.ctx)
+	return p
+}
+
+// live attaches, and detaches when the page ends.
+func (p *page) live() {
+	ctx, cancel := p.answerContext(context.Background())
+	err := p.browser.route.attach(ctx, p.tab)
+	if err == nil {
+		err = p.enable(ctx)
+	}
+	cancel()
+	if err != nil {
+		p.end(err)
+	} else {
+		close(p.ready)
+	}
+	<-p.ctx.Done()
+	ctx, cancel = cleanupContext()
+	defer cancel()
+	_ = p.browser.route.detach(ctx, p.tab)
+	p.browser.mu.Lock()
+	delete(p.browser.pages, p.tab)
+	p.browser.mu.Unlock()
+	close(p.gone)
+}
+
+func (p *page) enable(ctx context.Context) error {
+	var tree struct{ FrameTree frameTree }
+	err := together(
+		func() error { return p.call(ctx, "Inspector.enable", nil, nil) },
+		func() error { return p.call(ctx, "Page.enable", nil, nil) },
+		func() error { return p.call(ctx, "Page.getFrameTree", nil, &tree) },
+	)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.topFrame == nil {
+		p.topFrame = p.frameFor("", tree.FrameTree.Frame, nil)
+	}
+	return err
+}
+
+// together runs steps at once, and gives the error of the first in the list that failed.
+func together(steps ...func() error) error {
+	errs := make([]error, len(steps))
+	var group sync.WaitGroup
+	for i, step := range steps {
+		group.Go(func() { errs[i] = step() })
+	}
+	group.Wait()
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// answerContext bounds calls that a live page answers at once.
+func (p *page) answerContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, pageAnswerTime,
+		fail(errTimeout, "Tab %d does not answer: a script in it never ends, or a dialog is open.", p.tab).
+			hint("Answer the dialog, or close the tab and open the page again."))
+}
+
+// release gives up one hold on the page. The last one detaches.
+func (p *page) release() {
+	p.browser.mu.Lock()
+	p.users--
+	last := p.users == 0
+	if last {
+		p.end(noTabFailure(p.tab))
+	}
+	p.browser.mu.Unlock()
+	if last {
+		<-p.gone
+	}
+}
+
+// close closes the tab and releases the page.
+func (p *page) close() {
+	p.browser.discard(p.tab)
+	p.release()
+}
+
+// on hears the page's events until stop is called.
+func (p *page) on(listen func(cdpEvent)) (stop func()) { return p.events.add(listen) }
+
+func (p *page) handle(event cdpEvent) {
+	switch event.Method {
+	case "Inspector.targetCrashed":
+		if event.Session == "" {
+			p.end(fail(errCrashed, "The page in tab %d crashed.", p.tab).hint("Open the address again in a new tab."))
+		}
+	case "Page.javascriptDialogOpening":
+		p.noteDialog(event.Params)
+	case "Page.javascriptDialogClosed":
+		p.clearDialog()
+	case "Fetch.requestPaused":
+		go p.vetResponse(event)
+	default:
+		p.trackFrames(event)
+	}
+	p.events.tell(event)
+}
+
+func (p *page) noteDialog(params []byte) {
+	var dialog pageDialog
+	_ = json.Unmarshal(params, &dialog)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.unattended {
+		go func() { _ = p.answerDialog(p.ctx, dialog.Type == "beforeunload", "") }()
+		return
+	}
+	p.dialog = &dialog
+	p.block(fail(errDialog, "The page waits on its %s dialog: %q.", dialog.Type, shorten(dialog.Message, 200)).
+		hint("Answer it with the dialog tool."))
+}
+
+func (p *page) clearDialog() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.dialog != nil {
+		p.dialog = nil
+		p.unblocked, p.block = context.WithCancelCause(p.ctx)
+	}
+}
+
+// openDialog gives the dialog that the page waits on, or nil.
+func (p *page) openDialog() *pageDialog {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.dialog
+}
+
+func (p *page) answerDialog(ctx context.Context, accept bool, text string) error {
+	_, err := p.browser.route.send(ctx, p.tab, "", "Page.handleJavaScriptDialog", object{"accept": accept, "promptText": text})
+	return err
+}
+
+// bind gives a context that also ends, with that cause, when the tab is lost or a dialog opens.
+func (p *page) bind(ctx context.Context) (context.Context, context.CancelFunc) {
+	p.mu.Lock()
+	unblocked := p.unblocked
+	p.mu.Unlock()
+	ctx, cancel := context.WithCancelCause(ctx)
+	if unblocked.Err() != nil {
+		cancel(context.Cause(unblocked))
+	}
+	stop := context.AfterFunc(unblocked, func() { cancel(context.Cause(unblocked)) })
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+// send makes a DevTools call. It fails with DIALOG_OPEN rather than wait on a dialog.
+func (p *page) send(ctx context.Context, session, method string, params, result any) error {
+	ctx, cancel := p.bind(ctx)
+	defer cancel()
+	data, err := p.browser.route.send(ctx, p.tab, session, method, params)
+	if err != nil {
+		return p.explain(method, err)
+	}
+	if raw, ok := result.(*json.RawMessage); ok {
+		*raw = data
+	} else if result != nil {
+		return json.Unmarshal(data, result)
+	}
+	return nil
+}
+
+// explain prefers the reason why the tab was lost to Chrome's words for a call that it cut short.
+func (p *page) explain(what string, err error) error {
+	if !isKind(err, errProtocol) {
+		return err
+	}
+	if p.ctx.Err() != nil {
+		return context.Cause(p.ctx)
+	}
+	refusal := asFailure(err)
+	return fail(errProtocol, "The browser refused %s: %s", what, refusal.Message).hint("%s", refusal.Hint)
+}
+
+// call makes a DevTools call on the tab itself; params and result may be nil.
+func (p *page) call(ctx context.Context, method string, params, result any) error {
+	return p.send(ctx, "", method, params, result)
+}
+
+// callData makes a call whose result has base64 in "data", and decodes that.
+func (p *page) callData(ctx context.Context, method string, params any) ([]byte, error) {
+	var result json.RawMessage
+	if err := p.call(ctx, method, params, &result); err != nil {
+		return nil, err
+	}
+	return base64.StdEncoding.AppendDecode(nil, bytes.Trim(jsonMember(result, "data"), `"`))
+}
+
+// take waits for the tab's turn and wakes it. Until done, changes made by in-page scripts hold; done undoes them.
+// With a dialog open the turn is still given, so that the dialog can be answered.
+func (p *page) take(ctx context.Context) (done func(), err error) {
+	if err := p.turn.acquire(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.wake(ctx); err != nil && !isKind(err, errDialog) {
+		p.turn.release()
+		return nil, err
+	}
+	beating, stop := context.WithCancel(p.ctx)
+	go func() {
+		ticker := time.NewTicker(pageHeartbeat)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				go p.inChangedFrames(beating, "base.heartbeat")
+			case <-beating.Done():
+				return
+			}
+		}
+	}()
+	return sync.OnceFunc(func() {
+		stop()
+		ctx, cancel := cleanupContext()
+		defer cancel()
+		p.inChangedFrames(ctx, "base.undo")
+		p.doze = time.AfterFunc(pageAwakeTime, p.sleep)
+		p.turn.release()
+	}), nil
+}
+
+// wake makes a background tab draw at full speed without raising it. That takes both calls: focus emulation makes
+// the page visible, and a screencast, though its frames are never acknowledged, makes the compositor run.
+func (p *page) wake(ctx context.Context) error {
+	if p.doze != nil {
+		p.doze.Stop()
+	}
+	if p.awake {
+		return context.Cause(p.ctx)
+	}
+	ctx, cancel := p.answerContext(ctx)
+	defer cancel()
+	err := p.call(ctx, "Emulation.setFocusEmulationEnabled", object{"enabled": true}, nil)
+	if err == nil {
+		err = p.call(ctx, "Page.startScreencast", object{"format": "jpeg", "quality": 1, "maxWidth": 16, "maxHeight": 16}, nil)
+	}
+	p.awake = err == nil
+	return err
+}
+
+// sleep lets an idle tab stop drawing. It keeps its emulated focus until we detach, or its menus would close
+// between two actions.
+func (p *page) sleep() {
+	select {
+	case p.turn <- struct{}{}:
+		defer p.turn.release()
+		ctx, cancel := cleanupContext()
+		defer cancel()
+		p.awake = p.call(ctx, "Page.stopScreencast", nil, nil) != nil
+	default:
+	}
+}
