@@ -1,9 +1,58 @@
-// Calling the person in a browser that has no extension.
+// Calling the person in a browser that has no extension: a background tab of ours, which no page can reach.
 
 package main
 
-import "context"
+import (
+	"context"
+	_ "embed"
+	"fmt"
+)
 
-func (r *cdpRoute) prompt(context.Context, int, string) error {
-	return fail(errFailed, "This browser cannot prompt the person.").hint("Use the extension.")
+//go:embed browser_prompt.js
+var promptScript string
+
+func (r *cdpRoute) prompt(ctx context.Context, tab int, reason string) error {
+	p, err := r.browser.open(ctx, 0)
+	if err != nil {
+		return err
+	}
+	// The person may take the tab for something else, and it is then theirs to keep.
+	isOurs := func() bool { return p.top().url() == "about:blank" }
+	defer func() {
+		if isOurs() {
+			r.browser.discard(p.tab)
+		}
+		p.release()
+	}()
+	for isOurs() {
+		site := ""
+		if asking := r.browser.attachedPage(tab); asking != nil {
+			site = shorten(asking.top().url(), 200)
+		}
+		shown, _ := compactJSON(object{"reason": reason, "site": site})
+		var pressed struct{ Result struct{ Value string } }
+		err := p.call(ctx, "Runtime.evaluate",
+			object{"expression": fmt.Sprintf("%s\naskPerson(%s)", promptScript, shown), "awaitPromise": true}, &pressed)
+		switch {
+		case pressed.Result.Value == "done":
+			return nil
+		case pressed.Result.Value == "show":
+			// The one place where a tab is raised, and only at the person's own click.
+			r.mu.Lock()
+			target := r.targets[tab]
+			r.mu.Unlock()
+			if err := r.link.call(ctx, "Target.activateTarget", object{"targetId": target}, nil); err != nil {
+				return err
+			}
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case !isKind(err, errProtocol): // which is what a reload gives
+			return promptClosed()
+		}
+	}
+	return promptClosed()
+}
+
+func promptClosed() error {
+	return fail(errStopped, "The person closed the request without pressing Done.").hint("Ask them how to go on.")
 }

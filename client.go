@@ -139,6 +139,7 @@ func (cl *client) fileRequests(_ context.Context, method string, params json.Raw
 	var request struct {
 		pathRequest
 		placement
+		challengeEvent
 	}
 	if err := json.Unmarshal(params, &request); err != nil {
 		return nil, err
@@ -150,6 +151,8 @@ func (cl *client) fileRequests(_ context.Context, method string, params json.Raw
 		return cl.rules.place(request.placement, copySpooled)
 	case "upload":
 		return cl.rules.readUpload(request.Path)
+	case "logChallenge":
+		return nil, logChallenge(os.Environ(), request.challengeEvent)
 	}
 	return nil, fail(errVersion, "This page-scanner is older than the daemon, which asks it to %q.", method).hint("Update page-scanner.")
 }
