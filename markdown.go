@@ -206,7 +206,11 @@ func (f *mdFlow) structure(n *readNode) bool {
 // title adds an element as a paragraph in bold.
 func (f *mdFlow) title(n *readNode) {
 	f.endParagraph()
-	f.marked(mdMark{delimiter: "**"}, func() { f.children(n) })
+	if mdNear(n, mdIsHeading) != nil {
+		f.children(n)
+	} else {
+		f.marked(mdMark{delimiter: "**"}, func() { f.asCode(n, mdIsMonospace(n) && !mdIsMonospace(n.Parent)) })
+	}
 	f.endParagraph()
 }
 
@@ -269,13 +273,19 @@ func (f *mdFlow) item(n *readNode) {
 		f.list = &mdList{}
 	}
 	list := f.list
+	bulletShows := n.Style["display"] == "list-item" && n.Style["list-style-type"] != "none"
+	if !bulletShows && !list.numbered && mdNear(n, func(n *readNode) bool { return mdIsHeading(n) && mdHasText(n) }) != nil {
+		// The list only lays out sections or cards.
+		blocks := f.inside(func(in *mdFlow) { in.children(n) })
+		f.blocks = append(f.blocks, blocks...)
+		return
+	}
 	blocks := f.inside(func(in *mdFlow) { in.children(n) })
 	number := mdNumber(n, "value", list.next, 0, mdLastNumber)
 	if n.Style["display"] == "list-item" || len(blocks) > 0 {
 		list.next = min(max(number+list.step, 0), mdLastNumber)
 	}
-	bulletShows := n.Style["display"] == "list-item" && n.Style["list-style-type"] != "none" && n.Style["visibility"] == "visible"
-	if len(blocks) == 0 && (len(n.Children) > 0 || !bulletShows || n.Box.Dy() == 0) {
+	if len(blocks) == 0 && (len(n.Children) > 0 || !bulletShows || n.Style["visibility"] != "visible") {
 		return
 	}
 	list.loose = list.loose || slices.ContainsFunc(n.Children, mdTagIs("p"))

@@ -16,7 +16,7 @@ func mdIsCode(n *readNode) bool {
 	if mdIsInline(n) && (n.Tag != "code" || n.Style["display"] != "inline-block") || n.Tag == "textarea" {
 		return false
 	}
-	if mdLooksLikeCode(n) && n.Tag != "html" && n.Tag != "body" && mdNear(n, mdTagIs("p", "h1", "h2", "h3", "th")) == nil {
+	if mdLooksLikeCode(n) && n.Tag != "dt" && !mdIsHeading(n) && n.Tag != "html" && n.Tag != "body" && mdNear(n, mdTagIs("p", "h1", "h2", "h3", "th")) == nil {
 		return !mdIsInline(n) || strings.Contains(strings.TrimSpace(n.rawText()), "\n")
 	}
 	return n.Tag != "dl" && mdCodeLines(n, 3) > 1

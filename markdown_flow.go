@@ -39,27 +39,23 @@ type mdFlow struct {
 
 // endParagraph turns the pieces in hand into a block.
 func (f *mdFlow) endParagraph() {
-	for f.closeMark() {
+	for _, mark := range f.marks[:len(f.opened)] {
+		mark.href = "" // A link around several blocks is written once.
+	}
+	for len(f.opened) > 0 {
+		f.closeMark()
 	}
 	if len(f.pieces) > 0 {
 		f.blocks = append(f.blocks, mdBlock{kind: mdParagraphBlock, text: mdParagraph(f.pieces), plain: mdPlainText(f.pieces)})
-		// A link around several blocks is written once.
-		for _, mark := range f.marks {
-			mark.href = ""
-		}
 	}
 	f.pieces, f.pending, f.last = f.pieces[:0], mdNoBreak, nil
 }
 
-func (f *mdFlow) closeMark() bool {
-	if len(f.opened) == 0 {
-		return false
-	}
+func (f *mdFlow) closeMark() {
 	mark := f.opened[len(f.opened)-1]
 	if f.opened = f.opened[:len(f.opened)-1]; mark != nil {
 		f.pieces = append(f.pieces, mdPiece{kind: mdClose, mark: mark})
 	}
-	return true
 }
 
 // marked runs write under a mark. Emphasis nests within its like only where the page stresses it twice over.
@@ -115,7 +111,7 @@ func (f *mdFlow) add(kind mdPieceKind, text string, n *readNode) {
 		case mdSpace:
 			space := mdPiece{text: " "}
 			if kind == mdCode && f.pieces[len(f.pieces)-1].kind == mdCode && len(f.opened) == len(f.marks) &&
-				f.codeOf(f.last) == f.codeOf(n) {
+				f.sameCode(n) {
 				space.kind = mdCode
 			}
 			f.pieces = append(f.pieces, space)
@@ -130,10 +126,10 @@ func (f *mdFlow) add(kind mdPieceKind, text string, n *readNode) {
 	f.pieces, f.pending, f.last = append(f.pieces, mdPiece{kind: kind, text: text}), mdNoBreak, n
 }
 
-func (f *mdFlow) codeOf(n *readNode) *readNode { return mdAbove(n, 8, mdIsInlineCode) }
-
-func mdIsInlineCode(n *readNode) bool {
-	return n.Tag == "code" || n.Tag == "kbd" || n.Tag == "samp" || n.Tag == "tt"
+// sameCode reports whether n and the text before it are in one element of code, or in one signature.
+func (f *mdFlow) sameCode(n *readNode) bool {
+	isCode := mdTagIs("code", "kbd", "samp", "tt")
+	return mdAbove(f.last, 8, isCode) == mdAbove(n, 8, isCode)
 }
 
 func mdSameRow(a, b image.Rectangle) bool {
@@ -174,7 +170,7 @@ func (f *mdFlow) resolveBreak(next string, n *readNode) mdBreak {
 		return mdNoBreak
 	}
 	padded := func(n *readNode) bool { return mdAbove(n, 3, mdTagIs("code", "kbd", "mark", "sup", "sub")) != nil }
-	if gap*2 < height && (padded(f.last) != padded(n) || f.inCode && f.codeOf(f.last) == f.codeOf(n)) {
+	if gap*2 < height && (padded(f.last) != padded(n) || f.inCode && f.sameCode(n)) {
 		return mdNoBreak
 	}
 	return mdSpace
@@ -244,10 +240,7 @@ func (f *mdFlow) phrase(n *readNode) {
 	case "del", "s", "strike":
 		f.marked(mdMark{delimiter: "~~"}, write)
 	case "code", "kbd", "samp", "tt":
-		outer := f.inCode
-		f.inCode = true
-		write()
-		f.inCode = outer
+		f.asCode(n, true)
 	case "q":
 		f.wrapped(n, "“", "”")
 	case "rt":
@@ -263,6 +256,14 @@ func (f *mdFlow) phrase(n *readNode) {
 	default:
 		write()
 	}
+}
+
+// asCode adds an element's children, as code if it is that.
+func (f *mdFlow) asCode(n *readNode, isCode bool) {
+	outer := f.inCode
+	f.inCode = outer || isCode
+	f.children(n)
+	f.inCode = outer
 }
 
 func mdIsExponent(text string) bool {
@@ -299,10 +300,11 @@ func (f *mdFlow) link(n *readNode) {
 		return
 	}
 	mark := mdMark{href: href}
-	// A title that only repeats the text or the address is noise.
-	if title, _, _ := mdCollapse(n.Attrs["title"], false); title != "" && len(title) <= mdLongestName {
-		text, _ := mdShortText(n, mdLongestName)
-		if title != text && !strings.Contains(strings.ReplaceAll(href, "_", " "), strings.ReplaceAll(title, "_", " ")) {
+	// A title is worth its length on a link that an author wrote, and not on the many that a generator did.
+	if len(n.Attrs) == 2 && len(n.Attrs["title"]) <= mdLongestName && !f.inCode {
+		title, _, _ := mdCollapse(n.Attrs["title"], false)
+		if text, _ := mdShortText(n, mdLongestName); !strings.EqualFold(title, text) &&
+			!strings.Contains(href, strings.ReplaceAll(title, " ", "_")) {
 			mark.title = title
 		}
 	}

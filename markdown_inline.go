@@ -154,7 +154,6 @@ func mdRunAt(pieces []mdPiece, i int) (*mdRun, int) {
 		run.length += len(pieces[end].mark.delimiter)
 	}
 	before, after := mdEdge(pieces, i-1, false), mdEdge(pieces, end, true)
-	// Parsers differ on whether a symbol is punctuation, so it must work both ways.
 	flanks := func(inner, outer rune) bool {
 		return !unicode.IsSpace(inner) && (!mdIsPunctuation(inner) || unicode.IsSpace(outer) || mdIsPunctuation(outer))
 	}
@@ -215,17 +214,18 @@ func mdWritePieces(pieces []mdPiece) string {
 	var out strings.Builder
 	escaper := mdEscaper{out: &out}
 	for _, piece := range pieces {
-		if piece.kind == mdText || piece.isDelimiter() {
-			escaper.tildes += strings.Count(piece.text, "~")
-		}
-		if piece.isDelimiter() && piece.mark.delimiter == "~~" {
+		if escaper.tildes += strings.Count(piece.text, "~"); piece.isDelimiter() && piece.mark.delimiter == "~~" {
 			escaper.tildes += 2
 		}
 	}
 	for i := 0; i < len(pieces); i++ {
 		switch piece := pieces[i]; {
 		case piece.kind == mdText:
-			escaper.write(piece.text, i == 0 || pieces[i-1].text == mdHardBreak, i+1 < len(pieces))
+			next := mdEdge(pieces, i+1, true)
+			if next == '`' && pieces[i+1].kind == mdOpen && !pieces[i+1].isDelimiter() {
+				next = '['
+			}
+			escaper.write(piece.text, i == 0 || pieces[i-1].text == mdHardBreak, next)
 		case piece.kind == mdCode:
 			out.WriteString(mdCodeSpan(piece.text))
 		case piece.kind == mdSyntax:
@@ -308,21 +308,18 @@ type mdEscaper struct {
 	dollars bool
 }
 
-func (e *mdEscaper) write(text string, startsLine, more bool) {
+func (e *mdEscaper) write(text string, startsLine bool, next rune) {
 	marker := -1
 	if startsLine {
 		marker = mdBlockMarker(text)
 	}
-	const unknown = '\x00' // a neighbour that is syntax
-	before := rune(unknown)
+	var before rune // zero at the start, where syntax may come before
 	for i, r := range text {
 		escape := i == marker
 		if r < utf8.RuneSelf && strings.IndexByte("\\`*_[]<&~!$(:", byte(r)) >= 0 {
 			after, size := utf8.DecodeRuneInString(text[i+1:])
 			if size == 0 {
-				if after = unknown; !more {
-					after = ' '
-				}
+				after = next
 			}
 			escape = escape || e.isSyntax(r, before, after) || r == '&' && mdIsEntity(text[i:])
 		}
@@ -355,7 +352,7 @@ func (e *mdEscaper) isSyntax(r, before, after rune) bool {
 	case '<':
 		return after != ' '
 	case '!':
-		return after == 0
+		return after == '['
 	case '(', ':':
 		return before == 0 && strings.HasSuffix(e.out.String(), "]") // after a footnote's mark
 	case '$':

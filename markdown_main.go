@@ -227,14 +227,45 @@ func (m *mdMain) choose(page, heading *readNode) (content *readNode, declared bo
 	}
 	content = core
 	for above := core.Parent; above != nil; above = above.Parent {
-		if m.weights[above].worth() > m.weights[content].worth()*11/10 {
+		// An ancestor wins with much more of worth, with more that is nearly all prose, or with more such sections.
+		inner, outer := m.weights[content], m.weights[above]
+		if outer.worth() > inner.worth()*12/10 || (outer.prose-inner.prose)*10 > (outer.all-inner.all)*7 ||
+			above == content.Parent && mdHasTwin(content) && outer.worth() > inner.worth()*8/10 {
 			content = above
+		}
+	}
+	// A dashboard or a product has little prose: its content is what stands with the title, if that is no menu.
+	if heading != nil && (m.weights[content].prose < 1000 || mdNear(content, mdTagIs("th")) != nil) {
+		for above := heading.Parent; above != nil && above.Tag != "body"; above = above.Parent {
+			weight := m.weights[above]
+			if weight.lists*4 < weight.all && weight.all*2 > m.weights[page].all-m.weights[page].lists && mdContains(above, content) {
+				return above, true
+			}
 		}
 	}
 	if weight := m.weights[content]; weight.prose < 200 || weight.prose*8 < m.weights[page].all {
 		return nil, false
 	}
 	return content, false
+}
+
+// mdHasTwin reports whether n is one of several sections of one kind.
+func mdHasTwin(n *readNode) bool {
+	return (n.Tag == "section" || n.Attrs["class"] != "") && slices.ContainsFunc(n.Parent.Children, func(other *readNode) bool {
+		return other != n && other.Tag == n.Tag && other.Attrs["class"] == n.Attrs["class"] && mdNear(other, mdIsHeading) != nil
+	})
+}
+
+// isTeaser reports whether n advertises another page: a link that stands alone, then a few lines at most.
+func (m *mdMain) isTeaser(n *readNode, declared bool) bool {
+	weight := m.weights[n]
+	if mdIsInline(n) && n.Tag != "a" || weight.linked < 15 || weight.all > 500 || n.Tag == "p" || n.Tag == "tr" ||
+		n.find(mdTagIs("pre", "code")) != nil {
+		return false
+	}
+	// Documentation lists its own pages in this way too, but without pictures.
+	return (weight.lists >= 15 || n.Tag == "a") &&
+		(n.find(mdTagIs("img", "article")) != nil || !declared && n.find(mdIsHeading) != nil)
 }
 
 // mdNamed reports whether an element's class or id has one of the words, which are separated by spaces.
@@ -276,6 +307,15 @@ func (m *mdMain) isClutter(n *readNode, content mdWeight, declared bool) bool {
 		return false
 	}
 	if n.Tag == "form" && weight.prose < 200 && content.prose > 1000 {
+		return true
+	}
+	teasers := 0
+	for _, child := range n.Children {
+		if m.isTeaser(child, declared) {
+			teasers += m.weights[child].all
+		}
+	}
+	if teasers*10 > weight.all*7 && teasers > 80 && content.prose-weight.prose > max(800, content.lists) {
 		return true
 	}
 	const names = " share sharing social related recommended recommendations promo newsletter subscribe subscription signup " +

@@ -9,7 +9,13 @@ import (
 
 func mdIsTable(n *readNode) bool {
 	role := n.Attrs["role"]
-	return n.Tag == "table" && role != "presentation" && role != "none" || role == "table" || role == "grid" || role == "treegrid"
+	return n.Tag == "table" && role != "presentation" && role != "none" || role == "table" || role == "grid" || role == "treegrid" ||
+		mdIsGridTable(n)
+}
+
+// mdIsGridTable reports whether n is a CSS grid that calls itself a table, and whose children are its cells.
+func mdIsGridTable(n *readNode) bool {
+	return n.Style["display"] == "grid" && mdHasWord(n, "table") && mdNear(n, mdIsCell) == nil
 }
 
 func mdIsCell(n *readNode) bool {
@@ -40,12 +46,23 @@ func (t *mdTable) gather(n *readNode, row int) {
 			if child.redacted() {
 				t.rows[len(t.rows)-1].cells = []*readNode{child}
 			}
-		case child.Tag != "caption" && mdNear(child, mdIsCell) != nil:
+		case child.Tag != "caption" && child.find(mdIsCell) != nil:
 			t.gather(child, row)
 		case row >= 0 && mdHasText(child):
 			t.rows[row].cells = append(t.rows[row].cells, child)
 		default:
 			t.others = append(t.others, child)
+		}
+	}
+}
+
+// gatherGrid makes a row of the children of a CSS grid that are side by side.
+func (t *mdTable) gatherGrid(n *readNode) {
+	for _, cell := range mdElements(n) {
+		if last := len(t.rows) - 1; last >= 0 && mdSameRow(t.rows[last].node.Box, cell.Box) {
+			t.rows[last].cells = append(t.rows[last].cells, cell)
+		} else {
+			t.rows = append(t.rows, mdRow{cell, []*readNode{cell}})
 		}
 	}
 }
@@ -72,7 +89,8 @@ func (t *mdTable) joinRows() {
 // headerRows counts the rows at the top that name the columns.
 func (t *mdTable) headerRows() (count int) {
 	names := func(cell *readNode) bool {
-		return cell.Tag == "th" && cell.Attrs["scope"] != "row" || cell.Attrs["role"] == "columnheader"
+		return cell.Tag == "th" && cell.Attrs["scope"] != "row" || cell.Attrs["role"] == "columnheader" ||
+			cell.Tag != "td" && mdHasWord(cell, "header", "head", "th")
 	}
 	for _, row := range t.rows {
 		data := slices.ContainsFunc(row.cells, func(cell *readNode) bool { return !names(cell) && mdHasText(cell) })
@@ -115,7 +133,11 @@ func (t *mdTable) isLayout(table *readNode) bool {
 // table adds n as a table, and reports whether it is one.
 func (f *mdFlow) table(n *readNode) bool {
 	var t mdTable
-	t.gather(n, -1)
+	if mdIsGridTable(n) && !slices.ContainsFunc(n.Children, mdIsText) {
+		t.gatherGrid(n)
+	} else {
+		t.gather(n, -1)
+	}
 	t.rows = slices.DeleteFunc(t.rows, func(row mdRow) bool { return len(row.cells) == 0 })
 	t.joinRows()
 	if f.inCell || t.isLayout(n) {
@@ -236,7 +258,7 @@ func mdWriteGrid(grid [][]string, headers int) string {
 	for x := range head {
 		var names []string
 		for _, row := range grid[:headers] {
-			if row[x] != "" {
+			if row[x] != "" && !slices.Contains(names, row[x]) {
 				names = append(names, row[x])
 			}
 		}
