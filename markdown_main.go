@@ -230,7 +230,7 @@ func (m *mdMain) choose(page, heading *readNode) (content *readNode, declared bo
 		// An ancestor wins with much more of worth, with more that is nearly all prose, or with more such sections.
 		inner, outer := m.weights[content], m.weights[above]
 		if outer.worth() > inner.worth()*12/10 || (outer.prose-inner.prose)*10 > (outer.all-inner.all)*7 ||
-			above == content.Parent && mdHasTwin(content) && outer.worth() > inner.worth()*8/10 {
+			outer.all == inner.all || above == content.Parent && m.hasTwin(content) && outer.worth() > inner.worth()*8/10 {
 			content = above
 		}
 	}
@@ -249,10 +249,11 @@ func (m *mdMain) choose(page, heading *readNode) (content *readNode, declared bo
 	return content, false
 }
 
-// mdHasTwin reports whether n is one of several sections of one kind.
-func mdHasTwin(n *readNode) bool {
+// hasTwin reports whether n is one of several sections of one kind.
+func (m *mdMain) hasTwin(n *readNode) bool {
 	return (n.Tag == "section" || n.Attrs["class"] != "") && slices.ContainsFunc(n.Parent.Children, func(other *readNode) bool {
-		return other != n && other.Tag == n.Tag && other.Attrs["class"] == n.Attrs["class"] && mdNear(other, mdIsHeading) != nil
+		return other != n && other.Tag == n.Tag && other.Attrs["class"] == n.Attrs["class"] &&
+			(mdNear(other, mdIsHeading) != nil || m.weights[other].prose*2 > m.weights[other].all)
 	})
 }
 

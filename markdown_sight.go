@@ -90,7 +90,7 @@ func (s *mdSight) copy(n, parent *readNode, view mdView) {
 	if !shows || n.Tag == "script" || mdIsCodeFurniture(n) {
 		return
 	}
-	boxShows := view.showsBox(n) && (view.unplaced || !s.offScreen(n.Box, view))
+	boxShows := view.showsBox(n) && (view.unplaced || !mdOffScreen(n, n.Box, view))
 	if mdIsFormula(n) {
 		if boxShows {
 			mdCopyFormula(n, parent)
@@ -106,7 +106,7 @@ func (s *mdSight) copy(n, parent *readNode, view mdView) {
 	if tab != nil {
 		mdAdd(mdAdd(mdAdd(kept, "p", "", n), "b", "", n), "", mdName(tab), n)
 	}
-	if s.copyOwnText(n, kept, view, boxShows) {
+	if s.copyOwnText(n, kept, view, boxShows) || n.has(":frame") && !boxShows {
 		return
 	}
 	for _, child := range mdInReadingOrder(n) {
@@ -138,6 +138,12 @@ func (s *mdSight) enter(n *readNode, view mdView, isPanel bool) (mdView, bool) {
 		}
 		if !view.unplaced && !s.place(n, &view, clips) {
 			return view, false
+		}
+	}
+	if n.Parent != nil && n.Parent.Document != n.Document {
+		// A frame is see-through or not, depending on its colour scheme.
+		if view.scrolls = false; n.Document.Backdrop != s.page.Backdrop {
+			view.backdrop = nil
 		}
 	}
 	if style["display"] != "inline" && style["display"] != "contents" {
@@ -176,7 +182,7 @@ func (s *mdSight) place(n *readNode, view *mdView, clips bool) bool {
 		}
 	}
 	if clips && n.Style["display"] != "contents" && !view.collapsed {
-		if s.offScreen(n.Box, *view) && !n.Box.Empty() {
+		if mdOffScreen(n, n.Box, *view) && !n.Box.Empty() {
 			return false
 		}
 		view.scrolls, view.collapsed = true, n.Box.Dx() <= 1 || n.Box.Dy() <= 1
@@ -190,8 +196,10 @@ func (s *mdSight) place(n *readNode, view *mdView, clips bool) bool {
 // mdFar is how many pixels from its place something must be to count as put out of sight.
 const mdFar = 900
 
-func (s *mdSight) offScreen(box image.Rectangle, view mdView) bool {
-	return !view.scrolls && (box.Max.X <= s.page.Left && box.Min.X < s.page.Left || box.Max.Y <= 0 && box.Min.Y < 0)
+// mdOffScreen reports whether a box of n is to the left of its document or above it, where no scrolling goes.
+func mdOffScreen(n *readNode, box image.Rectangle, view mdView) bool {
+	box = box.Sub(n.Document.Origin).Sub(image.Pt(n.Document.Left, 0))
+	return !view.scrolls && (box.Max.X <= 0 && box.Min.X < 0 || box.Max.Y <= 0 && box.Min.Y < 0)
 }
 
 func (view mdView) showsBox(n *readNode) bool {
@@ -250,7 +258,7 @@ func (s *mdSight) textShows(n *readNode, view mdView) bool {
 	if view.unplaced {
 		return true
 	}
-	legible := func(line image.Rectangle) bool { return line.Dy() > 3 && !s.offScreen(line, view) }
+	legible := func(line image.Rectangle) bool { return line.Dy() > 3 && !mdOffScreen(n, line, view) }
 	if !slices.ContainsFunc(n.Lines, legible) {
 		return false
 	}

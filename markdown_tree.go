@@ -62,11 +62,11 @@ func mdTagIs(tags ...string) func(*readNode) bool {
 	return func(n *readNode) bool { return slices.Contains(tags, n.Tag) }
 }
 
-// mdWords returns the words of a class or an id in lower case: "postBody main-2" has post, body and main.
+// mdWords returns the words of a class or an id in lower case: "postBody main_col" has post, body, main and col.
 func mdWords(names string) (words []string) {
 	start, lower := 0, false
 	for i, r := range names + " " {
-		if letter := unicode.IsLetter(r); !letter || lower && unicode.IsUpper(r) {
+		if letter := mdIsWordRune(r); !letter || lower && unicode.IsUpper(r) {
 			if start < i {
 				words = append(words, strings.ToLower(names[start:i]))
 			}

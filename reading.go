@@ -28,19 +28,18 @@ func (o readOptions) styleNames() []string {
 
 // reading is a document, or one element of it, with the documents of its frames.
 type reading struct {
-	URL         string    `json:"url"`
-	Title       string    `json:"title"`
-	Language    string    `json:"language"`
-	ContentType string    `json:"contentType"`
-	Backdrop    string    `json:"backdrop"` // the colour behind Root; empty over a picture
-	Width       int       `json:"width"`
-	Height      int       `json:"height"`
-	ScrollX     int       `json:"scrollX"`
-	ScrollY     int       `json:"scrollY"`
-	Left        int       `json:"left"` // of the page: below zero if it overflows from right to left
-	FrameID     string    `json:"-"`
-	Unread      []string  `json:"-"` // the addresses of frames that could not be read
-	Root        *readNode `json:"-"` // never nil
+	URL         string      `json:"url"`
+	Title       string      `json:"title"`
+	Language    string      `json:"language"`
+	ContentType string      `json:"contentType"`
+	Backdrop    string      `json:"backdrop"` // the colour behind Root; empty over a picture
+	Width       int         `json:"width"`
+	Height      int         `json:"height"`
+	Left        int         `json:"left"` // of the page: below zero if it overflows from right to left
+	Origin      image.Point `json:"-"`    // its corner in the top page
+	FrameID     string      `json:"-"`
+	Unread      []string    `json:"-"` // the addresses of frames that could not be read
+	Root        *readNode   `json:"-"` // never nil
 }
 
 // readNode is an element, a pseudo-element or a run of text, in the tree that slots and shadow roots compose.
@@ -71,6 +70,7 @@ type rawReading struct {
 // decode builds the tree. The page's corner is at origin in the top page.
 func (raw *rawReading) decode(options readOptions, origin image.Point) (*reading, error) {
 	r := new(raw.reading)
+	r.Origin = origin
 	attributes, styles := raw.tables(options.styleNames())
 	rest, damaged := raw.Nodes, false
 	next := func() int {

@@ -64,7 +64,8 @@ scanner.read = (() => {
     const live = tag === "input" || tag === "textarea" || tag === "option" ? liveState(element) : undefined;
     let pairs = "";
     for (const name of element.getAttributeNames()) {
-      if (name === "style" || name === "d" || name === "srcset" || (live && name in live)) continue;
+      // Names that start with a colon are our own.
+      if (name[0] === ":" || name === "style" || name === "d" || name === "srcset" || (live && name in live)) continue;
       let value = element.getAttribute(name) ?? "";
       if (name === "href" && element instanceof HTMLAnchorElement) value = element.href;
       else if (name === "href") value = URL.parse(value, element.baseURI)?.href ?? "";
@@ -74,6 +75,7 @@ scanner.read = (() => {
       if (value !== null) pairs += `${name}\0${value.replaceAll("\0", "")}\0`;
     }
     const frameId = base.frameId(element);
+    if (frameId && "src" in element) pairs += `src\0${String(element.src).slice(0, maxAttribute)}\0`;
     return frameId ? `${pairs}:frame\0${frameId}\0` : pairs;
   }
 
@@ -117,9 +119,10 @@ scanner.read = (() => {
    * Reads the document, or one element. The nodes come in document order as one flat list of numbers, so that depth
    * costs nothing: parent, tag, text, attributes, style, the number of boxes, and four edges for each box.
    * @param {Options} options
-   * @param {Element | null} [root]
+   * @param {Element | ""} [element]
    */
-  function page(options, root = document.documentElement) {
+  function page(options, element) {
+    const root = element || document.documentElement;
     const [strings, attributes, styles] = [table(), table(), table()];
     const [none, noAttributes, noStyle] = [strings.number(""), attributes.number(""), styles.number("")];
     const { scrollX, scrollY } = window;
@@ -216,8 +219,6 @@ scanner.read = (() => {
       width: Math.max(html?.scrollWidth ?? 0, innerWidth),
       height: Math.max(html?.scrollHeight ?? 0, innerHeight),
       left: html && getComputedStyle(document.body ?? html).direction === "rtl" ? html.clientWidth - html.scrollWidth : 0,
-      scrollX: Math.round(scrollX),
-      scrollY: Math.round(scrollY),
       strings: strings.values(),
       attributes: attributes.values(),
       styles: styles.values(),
@@ -227,6 +228,7 @@ scanner.read = (() => {
 
   return {
     page,
+    document: () => document,
     /** @type {(element: Element) => void} */
     omit: (element) => mark(element, "omit"),
     /** @type {(element: Element) => void} */

@@ -1,0 +1,163 @@
+// Reading a tab: one reading of each document, joined at the frames, and Markdown from it.
+
+package main
+
+import (
+	"context"
+	"image"
+	"slices"
+	"strings"
+	"time"
+)
+
+// readFrameTime is how long a frame may take to answer before it is reported as unread.
+const readFrameTime = 15 * time.Second
+
+// readPage reads a tab as it stands, with its frames and its closed shadow roots.
+func readPage(ctx context.Context, p *page, options readOptions) (*reading, error) {
+	return p.top().read(ctx, options, "", image.Point{})
+}
+
+// read reads a frame's document, or one element of it, and the frames that are drawn in that.
+func (f *frame) read(ctx context.Context, options readOptions, element nodeHandle, origin image.Point) (*reading, error) {
+	if err := f.noteClosedRoots(ctx); err != nil {
+		return nil, err
+	}
+	children, err := f.children(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var raw rawReading
+	if err := f.run(ctx, "read.page", &raw, options, element); err != nil {
+		return nil, err
+	}
+	r, err := raw.decode(options, origin)
+	if err != nil {
+		return nil, err
+	}
+	r.FrameID = f.id
+	var owners []*readNode
+	for n := range r.Root.all() {
+		if (n.has(":frame") || n.Tag == "iframe" || n.Tag == "frame") && !n.redacted() && n.Box.Dx() > 1 && n.Box.Dy() > 1 {
+			owners = append(owners, n)
+		}
+	}
+	inner, steps := make([]*reading, len(owners)), make([]func() error, len(owners))
+	for i, owner := range owners {
+		steps[i] = func() error {
+			if at := slices.IndexFunc(children, func(child *frame) bool { return child.id == owner.Attrs[":frame"] }); at >= 0 {
+				ctx, cancel := context.WithTimeout(ctx, readFrameTime)
+				defer cancel()
+				inner[i], _ = children[at].read(ctx, options, "", owner.Box.Min) // One frame's failure is not the page's.
+			}
+			return nil
+		}
+	}
+	_ = together(steps...)
+	for i, owner := range owners {
+		if inner[i] == nil || !inner[i].isPage() {
+			r.Unread = append(r.Unread, owner.Attrs["src"])
+		} else {
+			owner.Children, r.Unread = nil, append(r.Unread, inner[i].Unread...)
+			owner.adopt(inner[i].Root)
+		}
+	}
+	return r, ctx.Err()
+}
+
+// isPage reports whether the document is the site's own, and not Chrome's error page or PDF viewer.
+func (r *reading) isPage() bool {
+	return !strings.HasPrefix(r.URL, "chrome-error:") && r.ContentType != "application/pdf"
+}
+
+// domNode is the DevTools type.
+type domNode struct {
+	BackendNodeID         int
+	ShadowRootType        string
+	Children, ShadowRoots []domNode
+}
+
+// noteClosedRoots lets the in-page scripts see into the closed shadow roots of a frame, which only DevTools can find.
+func (f *frame) noteClosedRoots(ctx context.Context) error {
+	document, err := f.handle(ctx, "read.document")
+	if err != nil {
+		return err
+	}
+	// Few pages have any, and asking for the markup takes a tenth of the time of asking for the tree.
+	var markup struct{ OuterHTML string }
+	err = f.call(ctx, "DOM.getOuterHTML", object{"objectId": document, "includeShadowDOM": true}, &markup)
+	if err != nil || !strings.Contains(markup.OuterHTML, `shadowrootmode="closed"`) {
+		return err
+	}
+	return f.noteRootsUnder(ctx, object{"objectId": document})
+}
+
+// noteRootsUnder asks for the tree a slice at a time, because DevTools cannot send one that is deep.
+func (f *frame) noteRootsUnder(ctx context.Context, from object) error {
+	const depth = 60
+	var described struct{ Node domNode }
+	from["depth"], from["pierce"] = depth, true
+	if err := f.call(ctx, "DOM.describeNode", from, &described); err != nil {
+		return err
+	}
+	var steps []func() error
+	var walk func(n domNode, level int)
+	walk = func(n domNode, level int) {
+		if n.ShadowRootType == "closed" {
+			steps = append(steps, func() error {
+				root, err := f.resolveNode(ctx, n.BackendNodeID)
+				if err != nil {
+					return err
+				}
+				return f.run(ctx, "base.noteClosedRoot", nil, root)
+			})
+		}
+		if level == depth {
+			steps = append(steps, func() error { return f.noteRootsUnder(ctx, object{"backendNodeId": n.BackendNodeID}) })
+			return
+		}
+		for _, root := range n.ShadowRoots {
+			walk(root, level)
+		}
+		for _, child := range n.Children {
+			walk(child, level+1)
+		}
+	}
+	walk(described.Node, 0)
+	for batch := range slices.Chunk(steps, 32) {
+		if err := together(batch...); err != nil && !isKind(err, errProtocol) { // or the page has removed the node
+			return err
+		}
+	}
+	return nil
+}
+
+// markdownOptions says what of a tab to convert: by default all of it.
+type markdownOptions struct {
+	main    bool
+	frame   *frame // with element
+	element nodeHandle
+}
+
+// pageMarkdown converts a tab as it stands. Revealing it and hiding its clutter are for the caller to do first.
+func pageMarkdown(ctx context.Context, p *page, options markdownOptions) (*markdownPage, error) {
+	f := options.frame
+	if f == nil {
+		f = p.top()
+	}
+	r, err := f.read(ctx, markdownReadOptions, options.element, image.Point{})
+	if err != nil {
+		return nil, err
+	}
+	if r.ContentType == "application/pdf" {
+		return nil, fail(errCapture, "The tab shows a PDF, whose text Chrome does not lend.").
+			hint("Download the file and read it with a PDF tool.")
+	}
+	result := toMarkdown(r, options.main)
+	if f != p.top() {
+		var top struct{ URL, Title string }
+		err = p.top().run(ctx, "base.describe", &top)
+		result.URL, result.Title = top.URL, top.Title
+	}
+	return result, err
+}
