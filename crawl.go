@@ -59,6 +59,16 @@ func newCrawler(start *url.URL, robots robotsRules, maxDepth int) *crawler {
 		barred: map[string]string{}, skipped: map[string]string{}}
 }
 
+// parseAddress is url.Parse for what a browser takes, which includes a stray percent sign. It never fails.
+func parseAddress(text string) *url.URL {
+	for _, spelling := range []string{text, strings.ReplaceAll(text, "%", "%25")} {
+		if address, err := url.Parse(spelling); err == nil {
+			return address
+		}
+	}
+	return &url.URL{Opaque: text}
+}
+
 // crawlKey is the same for addresses of one page. A fragment counts only when it is a route.
 func crawlKey(address *url.URL) string {
 	folder, name := path.Split(address.Path)
@@ -154,9 +164,9 @@ func (c *crawler) forbids(address *url.URL) string {
 // add takes the links of a page at the given depth. The page's own nofollow holds only for its own links.
 func (c *crawler) add(links []crawlLink, nofollow bool, depth int) {
 	for _, link := range links {
-		address, err := url.Parse(link.Href)
-		if err != nil || address.Scheme != "http" && address.Scheme != "https" {
-			c.skipped[link.Href] = skipNotPage
+		address := parseAddress(link.Href)
+		if address.Scheme != "http" && address.Scheme != "https" {
+			c.skipped[shorten(link.Href, 200)] = skipNotPage
 			continue
 		}
 		key := crawlKey(address)

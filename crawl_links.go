@@ -34,7 +34,7 @@ const (
 		logga_ut logg_ut log_ud logg_av radera ta_bort slett slet fjern avregistrer* avsluta afmeld
 		kirjaudu_ulos poista wylog* usun wypisz* odhlas* smazat odstran* kijelentkez* torles leiratkoz*
 		deconect* sterge* dezabon* cikis* oturumu_kapat sil kaldir keluar hapus berhenti dang_xuat xoa
-		выйти выход вийти вихід удал* видал* отпис* відпис* изход изтри* αποσύνδεση αποσυνδεση έξοδος διαγραφ*`
+		выйти выход вийти вихід удал* видал* отпис* відпис* изход изтри* αποσύνδεση αποσυνδεση έξοδο* εξοδο* διαγραφ*`
 	// crawlActsUnspaced are the same in scripts that do not part words, or that join others to them.
 	crawlActsUnspaced = `ログアウト サインアウト ログオフ 削除 退会 解約 解除 配信停止 退出 登出 注销 註銷 删除 刪除 移除 退订 退訂 取消
 		로그아웃 삭제 탈퇴 해지 취소 خروج حذف إلغاء התנתק יציאה מחק מחיק הסר ออกจากระบบ ลบ ยกเลิก लॉगआउट आउट हटाएं हटाएँ`

@@ -48,6 +48,8 @@ type page struct {
 	doze    *time.Timer
 
 	refusedDownload atomic.Bool
+	// mayRequest, if set before leaveUnattended, is asked before the tab requests a document, after a redirect too.
+	mayRequest func(url string) bool
 
 	mu         sync.Mutex
 	topFrame   *frame

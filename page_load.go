@@ -138,13 +138,17 @@ func (p *page) leaveUnattended(ctx context.Context) error {
 	p.unattended = true
 	p.mu.Unlock()
 	documents := []object{{"resourceType": "Document", "requestStage": "Response"}}
+	if p.mayRequest != nil {
+		documents = append(documents, object{"resourceType": "Document", "requestStage": "Request"})
+	}
 	return p.call(ctx, "Fetch.enable", object{"patterns": documents}, nil)
 }
 
-// vetResponse lets a document through unless the browser would save it to disk.
+// vetResponse lets a document through unless the browser would save it to disk, or mayRequest refuses it.
 func (p *page) vetResponse(event cdpEvent) {
 	var paused struct {
 		RequestID, FrameID string
+		Request            struct{ URL string }
 		ResponseStatusCode int
 		ResponseHeaders    []struct{ Name, Value string }
 	}
@@ -161,6 +165,8 @@ func (p *page) vetResponse(event cdpEvent) {
 		if paused.FrameID == p.top().id {
 			p.refusedDownload.Store(true)
 		}
+	} else if p.mayRequest != nil && paused.FrameID == p.top().id && !p.mayRequest(paused.Request.URL) {
+		method, params["errorReason"] = "Fetch.failRequest", "Aborted"
 	}
 	_ = p.send(p.ctx, event.Session, method, params, nil)
 }

@@ -142,7 +142,7 @@ func (d *designTokens) auditReport(clusters []*auditCluster) []byte {
 	for _, name := range d.unused {
 		unused = append(unused, []string{reportCode(name), reportCode(d.light.declared[name].Value)})
 	}
-	r.line("# Design audit\n\nRead from %s.", reportCode(d.pages...))
+	r.line("# Design audit\n\nValues %s on %s.", designMark, reportCode(d.pages...))
 	r.table("## Values in use", "Group|Values|Tokens", counts)
 	r.table(fmt.Sprintf("## Nearly equal\n\nProbably meant as one. Colours are within %g by CIEDE2000. A declared value "+
 		"is kept, or else the more used.", auditColorDistance), "Group|Scheme|Keep|Uses|Replace|Uses|Where", near)

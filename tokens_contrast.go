@@ -340,8 +340,8 @@ func (d *designTokens) contrastReport() []byte {
 	var r designReport
 	counts := d.contrastCounts()
 	r.line("# Contrast\n\nWCAG 2 level AA: 4.5 to 1, or 3 to 1 for large text (24 px, or 18.66 px bold). Colours are as they\n"+
-		"reach the screen, with alpha and opacity composed. Disabled controls are exempt.\n\nPairs: %d. Failing: %d.",
-		counts.Pairs, counts.Failing)
+		"reach the screen, with alpha and opacity composed. Disabled controls are exempt.\n\nPairs %s: %d. Failing: %d.",
+		designMark, counts.Pairs, counts.Failing)
 	for _, scheme := range d.schemes() {
 		rows := map[string][][]string{}
 		for _, p := range scheme.pairs() {

@@ -12,22 +12,25 @@ import (
 	"strings"
 )
 
+// designMark is in each of our files. A file of the same name without it is somebody's own, and is not replaced.
+const designMark = "measured by page-scanner"
+
 // orderedJSON is an object that keeps its members in order: a name, a value, a name, and so on.
 type orderedJSON []any
 
 func (o orderedJSON) MarshalJSON() ([]byte, error) {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
+	text := []byte("{")
 	for i, member := range o {
-		if i > 0 {
-			text.WriteByte(",:"[i%2])
-		}
-		if err := encoder.Encode(member); err != nil {
+		encoded, err := compactJSON(member)
+		if err != nil {
 			return nil, err
 		}
+		if i > 0 {
+			text = append(text, ",:"[i%2])
+		}
+		text = append(text, encoded...)
 	}
-	return []byte("{" + text.String() + "}"), nil
+	return append(text, '}'), nil
 }
 
 // indented cannot fail on our values, which hold no channel and no NaN.
@@ -98,7 +101,7 @@ func dtcgValue(group, css string) any {
 
 // tokensJSON is tokens.json. Both schemes are in `$extensions.mode`, where Terrazzo reads them.
 func (d *designTokens) tokensJSON() []byte {
-	file := orderedJSON{"$description", "Design tokens measured on " + dtcgText(d.pages[0])}
+	file := orderedJSON{"$description", "Design tokens " + designMark + " on " + dtcgText(d.pages[0])}
 	for _, group := range tokenGroups {
 		var members orderedJSON
 		for _, t := range d.groups[group.name] {
@@ -156,7 +159,7 @@ func (d *designTokens) tokensCSS() []byte {
 			}
 		}
 	}
-	css := "/* Design tokens measured by page-scanner. */\n\n:root {\n  " + strings.Join(light, "\n  ") + "\n}\n"
+	css := "/* Design tokens " + designMark + ". */\n\n:root {\n  " + strings.Join(light, "\n  ") + "\n}\n"
 	if dark != nil {
 		css += "\n@media (prefers-color-scheme: dark) {\n  :root {\n    " + strings.Join(dark, "\n    ") + "\n  }\n}\n"
 	}
@@ -185,13 +188,14 @@ func (d *designTokens) tailwindPreset() []byte {
 	if d.darkSwitch != "" {
 		preset = append(preset, "darkMode", []string{"selector", d.darkSwitch})
 	}
-	return fmt.Appendf(nil, "// Design tokens measured by page-scanner. Load tokens.css too, for the dark scheme.\n"+
-		"module.exports = %s;\n", bytes.TrimSpace(preset.indented()))
+	return fmt.Appendf(nil, "// Design tokens %s. Load tokens.css too, for the dark scheme.\n"+
+		"module.exports = %s;\n", designMark, bytes.TrimSpace(preset.indented()))
 }
 
 // extractJSON is extract.json: every value that was counted, token or not. `more` is the account of the pages.
 func (d *designTokens) extractJSON(more ...any) []byte {
-	file := append(orderedJSON{"source", d.pages[0], "darkDiffers", d.darkDiffers(), "darkSwitch", d.darkSwitch}, more...)
+	file := append(orderedJSON{"about", "Values " + designMark, "source", d.pages[0], "darkDiffers", d.darkDiffers(),
+		"darkSwitch", d.darkSwitch}, more...)
 	for i, scheme := range d.schemes() {
 		measures := orderedJSON{}
 		for _, group := range tokenGroups {

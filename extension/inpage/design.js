@@ -315,13 +315,21 @@ scanner.design = (() => {
         else if (one) host.setAttribute(one.attribute, one.value);
         if ((darkness() - before) * (dark ? 1 : -1) > 0.25) {
           base.onUndo(restore);
-          if (!one) return host.localName;
+          if (!one) return "";
           return one.attribute === "class" ? `.${one.value}` : `[${one.attribute}${one.value && `="${one.value}"`}]`;
         }
         restore();
       }
     }
     return "";
+  }
+
+  /** Puts a tab of ours at rest in one scheme. @param {boolean} dark */
+  function showScheme(dark) {
+    settle(true);
+    const selector = switchTheme(dark);
+    settle(true);
+    return selector;
   }
 
   /** Every link, those in closed menus too, with all that tells what it does. */
@@ -358,5 +366,12 @@ scanner.design = (() => {
     });
   }
 
-  return { load, describe, settle, switchTheme, links, stylesOf };
+  /** Where elements of the last reading are now. @param {number[]} indexes */
+  const cornersOf = (indexes) =>
+    indexes.map((index) => {
+      const { left, top } = /** @type {Element} */ (read.node(index)).getBoundingClientRect();
+      return { x: Math.round(left + scrollX), y: Math.round(top + scrollY) };
+    });
+
+  return { load, showScheme, describe, links, stylesOf, cornersOf };
 })();

@@ -1,0 +1,309 @@
+// Finds a page's controls and repeated structures, sorts them into variants, and writes components.json and .md.
+
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"image"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// componentMaxVariants is how many variants of one component are shown. The rest are counted.
+const componentMaxVariants = 24
+
+// componentStyles are the properties that describe a variant, and that a state may change.
+var componentStyles = strings.Fields(`color background-color background-image border-width border-color border-radius
+	box-shadow outline outline-offset font-family font-size font-weight padding text-decoration opacity transform filter`)
+
+type designComponent struct {
+	Name         string              `json:"name"`
+	Kind         string              `json:"kind"` // control or structure
+	Count        int                 `json:"count"`
+	Variants     []*componentVariant `json:"variants"`
+	MoreVariants int                 `json:"moreVariants,omitempty"`
+	least        int                 // how often it must occur
+}
+
+type componentVariant struct {
+	Name     string                       `json:"name"`
+	Count    int                          `json:"count"`
+	Selector string                       `json:"selector"`
+	Text     string                       `json:"text,omitempty"`
+	Width    int                          `json:"width"`
+	Height   int                          `json:"height"`
+	Pages    []string                     `json:"pages"`
+	Styles   map[string]string            `json:"styles"`
+	States   map[string]map[string]string `json:"states"` // for hover and focus, the styles that change
+	look     string
+	marks    []string // the classes and states that all its instances have
+	specimen *designSpecimen
+}
+
+// designSpecimen is a piece of a page for the catalogue.
+type designSpecimen struct {
+	node    *readNode       // until the page has been printed
+	part    image.Rectangle // from the node's corner
+	variant *componentVariant
+	cut     pdfCut
+}
+
+// designInventory gathers the components, and a line of text in each text style, from all the pages.
+type designInventory struct {
+	components map[string]*designComponent
+	fonts      map[string]*designSpecimen
+}
+
+// add counts a page's components. It returns the specimens that earlier pages had none of.
+func (inventory *designInventory) add(v *designView) (fresh []*designSpecimen) {
+	var walk func(n *readNode, within []string)
+	walk = func(n *readNode, within []string) {
+		part, shown := v.shown[n]
+		if n.Tag == "" || n.isPseudo() || n.Tag == "svg" || n.Document != v.reading {
+			return
+		}
+		whole := shown && part == n.Box && n.Box.Min.X >= 0
+		if key, found := componentOf(v, n, within); shown && key != "" {
+			inventory.components[key] = cmp.Or(inventory.components[key], &found)
+			variant := inventory.components[key].add(v, n)
+			// A link that wraps is a poor specimen: its box holds other text.
+			wraps := n.Style["display"] == "inline" && float64(n.Box.Dy()) > 2.2*cssNumber(n.Style["font-size"]) && !componentIsBoxed(n)
+			if variant.specimen == nil && whole && !wraps {
+				variant.specimen = &designSpecimen{node: n, part: n.Box.Sub(n.Box.Min).Inset(-6), variant: variant}
+				fresh = append(fresh, variant.specimen)
+			}
+			if found.Kind == "control" && n.Box.Dy() < 100 {
+				within = append(slices.Clip(within), "control")
+			} else if componentIsBoxed(n) {
+				within = append(slices.Clip(within), found.Name)
+			}
+		}
+		if text, line := v.ownText(n); whole && designIsWords(text) && line != n.Box {
+			font := newDesignFont(n.Style).String()
+			line.Max.X = min(line.Max.X, line.Min.X+480)
+			if old := inventory.fonts[font]; old == nil || old.node != nil && old.part.Dx() < min(line.Dx(), 240) {
+				if old == nil {
+					inventory.fonts[font] = &designSpecimen{}
+					fresh = append(fresh, inventory.fonts[font])
+				}
+				*inventory.fonts[font] = designSpecimen{node: n, part: line.Sub(n.Box.Min)}
+			}
+		}
+		for _, child := range n.Children {
+			walk(child, within)
+		}
+	}
+	walk(v.Root, nil)
+	return fresh
+}
+
+// componentIsBoxed reports whether an element draws a box of its own.
+func componentIsBoxed(n *readNode) bool {
+	return cssColorText(n.Style["background-color"]) != "" || cssShadow(n.Style["box-shadow"]) != "" ||
+		cssGradient(n.Style["background-image"]) != "" ||
+		!slices.Contains(cssSplit(n.Style["border-width"], ' '), "0px")
+}
+
+// componentControl names the control that an element is, or gives "".
+func componentControl(n *readNode) string {
+	role, kind := n.Attrs["role"], n.Attrs["type"]
+	switch {
+	case slices.Contains(strings.Fields("button checkbox radio switch tab menuitem slider combobox"), role):
+		return role
+	case n.Tag == "input" && slices.Contains([]string{"submit", "button", "reset", "image"}, kind):
+		return "button"
+	case n.Tag == "input" && slices.Contains([]string{"checkbox", "radio", "range", "file", "color"}, kind):
+		return kind
+	case slices.Contains([]string{"button", "input", "select", "textarea", "summary", "progress"}, n.Tag):
+		return n.Tag
+	case n.Tag != "a" || !n.has("href") || n.Box.Dy() >= 100:
+		return "" // a link that large is a card
+	case crawlMentions(crawlWords(n.Attrs["class"]), "btn button cta"):
+		return "button"
+	case componentIsBoxed(n) && n.Box.Dy() >= 28 && n.Box.Dx() < 400 && n.Parent.Tag != "li" && n.Parent.Tag != "nav":
+		return "button"
+	}
+	return "link"
+}
+
+// componentUtility matches classes that say how an element looks or is laid out, or are made up by a build.
+var componentUtility = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(-?[mp][trblxyse]?|[whdzg]|min|max|size|bg|text|font|border|rounded|shadow|ring|flex|grid|gap` +
+		`|space|items|justify|align|self|col|row|container|wrapper|block|inline|hidden|relative|absolute|fixed|sticky` +
+		`|position|float|overflow|opacity|transition|leading|tracking|group|clearfix|active|show|is|has|js|css|sc|ng` +
+		`|svelte|jsx|astro)($|-)|[^\pL\d_-]`)
+})
+
+// componentOf says which component an element is one of. A structure goes by its first class that names a thing, or
+// else by its shape. `within` names the components around it, whose own parts are not components.
+func componentOf(v *designView, n *readNode, within []string) (key string, c designComponent) {
+	if name := componentControl(n); name != "" {
+		return name, designComponent{Name: name, Kind: "control", least: 1}
+	}
+	var shape []string
+	for _, child := range n.Children {
+		if _, shown := v.shown[child]; shown && child.Tag != "" && !child.isPseudo() {
+			shape = append(shape, child.Tag)
+		}
+	}
+	classes := strings.Fields(n.Attrs["class"])
+	at := slices.IndexFunc(classes, func(class string) bool { return !componentUtility().MatchString(class) })
+	boxed, item := componentIsBoxed(n), n.Tag == "li" || n.Tag == "tr" || n.Tag == "article"
+	if n.Box.Dy() > 900 || n.Box.Dy() < 8 || n.Parent == nil || n.Tag == "body" || n.Tag == "td" || n.Tag == "th" ||
+		!boxed && (len(shape) < 2 || at < 0 && !item && !strings.Contains(n.Tag, "-") || n.Style["display"] == "inline") ||
+		!boxed && slices.Contains(within, "control") {
+		return "", c
+	}
+	c = designComponent{Kind: "structure", least: 3}
+	if boxed {
+		c.least = 2
+	}
+	switch {
+	case strings.Contains(n.Tag, "-"):
+		c.Name = n.Tag
+	case at >= 0:
+		c.Name, _, _ = strings.Cut(classes[at], "--")
+	case n.Tag == "div" && n.Box.Dy() > 48, n.Tag == "a":
+		c.Name, key = "card", fmt.Sprint(slices.Compact(shape))
+	case n.Tag == "div" || n.Tag == "span":
+		c.Name, key = "badge", fmt.Sprint(n.Box.Dx() > 240)
+		if n.Box.Dx() > 240 {
+			c.Name = "bar"
+		}
+	default:
+		c.Name, key = n.Tag, fmt.Sprint(slices.Compact(shape))
+	}
+	isPart := func(outer string) bool {
+		return strings.HasPrefix(c.Name, outer+"-") || strings.HasPrefix(c.Name, outer+"_")
+	}
+	if slices.ContainsFunc(within, isPart) || n.find(componentIsContent) == nil {
+		return "", c
+	}
+	return "." + c.Name + key, c
+}
+
+func componentIsContent(n *readNode) bool {
+	return len(n.Lines) > 0 || n.Tag == "img" || n.Tag == "svg" || n.Tag == "input"
+}
+
+// add counts an instance under the variant that looks like it.
+func (c *designComponent) add(v *designView, n *readNode) *componentVariant {
+	marks := strings.Fields(n.Attrs["class"])
+	var look strings.Builder
+	for _, state := range []string{"disabled", "checked"} {
+		if n.has(state) || n.Attrs["aria-"+state] == "true" {
+			marks = append(marks, state)
+			look.WriteString(state)
+		}
+	}
+	properties := []string{designTextColor, "background-color", "background-image", "box-shadow", "font-size", "font-weight"}
+	if componentIsBoxed(n) {
+		properties = append(properties, "border-width", "border-color", "border-radius", "padding", "opacity")
+	}
+	for _, property := range properties {
+		if !strings.Contains(n.Style[property], "url(") {
+			look.WriteString(n.Style[property] + ";")
+		}
+	}
+	at := slices.IndexFunc(c.Variants, func(variant *componentVariant) bool { return variant.look == look.String() })
+	if at < 0 {
+		at, c.Variants = len(c.Variants), append(c.Variants, &componentVariant{look: look.String(), marks: marks})
+	}
+	variant := c.Variants[at]
+	if variant.specimen == nil {
+		own, _ := v.ownText(n)
+		variant.Text = shorten(strings.Join(strings.Fields(cmp.Or(n.rawText(), own)), " "), 60)
+		variant.Selector, variant.Width, variant.Height = designSelector(n), n.Box.Dx(), n.Box.Dy()
+	}
+	c.Count, variant.Count = c.Count+1, variant.Count+1
+	variant.marks = slices.DeleteFunc(variant.marks, func(mark string) bool { return !slices.Contains(marks, mark) })
+	variant.Pages = appendDistinct(variant.Pages, v.URL, math.MaxInt)
+	return variant
+}
+
+// setStyles records a variant's styles at rest, when state is "", and after that what a state changes.
+func (variant *componentVariant) setStyles(state string, styles map[string]string) {
+	if strings.Contains(styles["outline"], "none") {
+		styles["outline"], styles["outline-offset"] = "none", "0px"
+	}
+	if styles["border-width"] == "0px" {
+		styles["border-color"] = "none"
+	}
+	for name, value := range styles {
+		parts := cssSplit(value, ' ')
+		for i, part := range parts {
+			if c, ok := parseColor(part); ok && part[0] != '#' {
+				parts[i] = c.String()
+			}
+		}
+		styles[name] = shorten(strings.Join(parts, " "), 300)
+	}
+	if state == "" {
+		variant.Styles, variant.States = styles, map[string]map[string]string{}
+		return
+	}
+	maps.DeleteFunc(styles, func(name, value string) bool { return variant.Styles[name] == value })
+	variant.States[state] = styles
+}
+
+// list gives controls first and the most used first, and names each variant by the classes that set it apart.
+func (inventory *designInventory) list() []*designComponent {
+	components, taken := []*designComponent{}, map[string]int{}
+	distinct := func(name, scope string) string {
+		if taken[scope+name]++; taken[scope+name] > 1 {
+			return fmt.Sprint(name, " ", taken[scope+name])
+		}
+		return name
+	}
+	for _, key := range slices.Sorted(maps.Keys(inventory.components)) {
+		c, all := inventory.components[key], len(inventory.components[key].Variants)
+		c.Variants = slices.DeleteFunc(c.Variants, func(variant *componentVariant) bool { return variant.Styles == nil })
+		if c.Count < c.least || len(c.Variants) == 0 {
+			continue
+		}
+		slices.SortStableFunc(c.Variants, func(a, b *componentVariant) int { return b.Count - a.Count })
+		c.Variants = c.Variants[:min(len(c.Variants), componentMaxVariants)]
+		c.Name, c.MoreVariants = distinct(c.Name, c.Kind), all-len(c.Variants)
+		for _, variant := range c.Variants {
+			own := slices.DeleteFunc(slices.Clone(variant.marks), func(mark string) bool {
+				lacks := func(other *componentVariant) bool { return !slices.Contains(other.marks, mark) }
+				return !slices.ContainsFunc(c.Variants, lacks) || !strings.ContainsFunc(mark, unicode.IsLetter)
+			})
+			variant.Name = distinct(cmp.Or(shorten(strings.Join(own[:min(3, len(own))], " "), 60), "default"), key+"\x00")
+		}
+		components = append(components, c)
+	}
+	slices.SortStableFunc(components, func(a, b *designComponent) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), b.Count-a.Count) })
+	return components
+}
+
+// componentsReport is components.md.
+func (d *designTokens) componentsReport(components []*designComponent) []byte {
+	var r designReport
+	r.line("# Components\n\nControls and repeated structures, %s. Hover and focus were forced.", designMark)
+	for _, c := range components {
+		r.line("\n## %s\n\nA %s. Instances: %d. Variants: %d.", reportCode(c.Name), c.Kind, c.Count, len(c.Variants)+c.MoreVariants)
+		for _, variant := range c.Variants {
+			var rows [][]string
+			for _, name := range componentStyles {
+				group := map[string]string{"border-radius": "radius", "font-size": "fontSize"}[name]
+				row := []string{name, d.describe(cmp.Or(group, "color"), variant.Styles[name]),
+					d.describe("color", variant.States["hover"][name]), d.describe("color", variant.States["focus"][name])}
+				plain := slices.Contains([]string{"none", "0px", "1", "rgba(0, 0, 0, 0)"}, variant.Styles[name])
+				if !plain || row[2]+row[3] != "" {
+					rows = append(rows, row)
+				}
+			}
+			r.table(fmt.Sprintf("### %s\n\n%d × %s, %d by %d px. %s", reportCode(variant.Name), variant.Count,
+				reportCode(variant.Selector), variant.Width, variant.Height, reportCode(variant.Text)),
+				"Property|At rest|Hover|Focus", rows)
+		}
+	}
+	return r.Bytes()
+}
