@@ -263,8 +263,9 @@ func (s *pdfSource) obstacles(area pdfBox, room float64) (obstacles []pdfObstacl
 		} else if box.height() > 2 { // a box counts where it starts, and a mere rule not at all
 			end = max(end, box.top+1)
 		}
+		// Shrunk a little, to leave a gap between neighbours; but not where a clip, or a seam of sheets, cuts it.
 		if box.height() <= room {
-			obstacles = append(obstacles, pdfObstacle{box.top, box.bottom, cost})
+			obstacles = append(obstacles, pdfObstacle{max(box.top-0.05, it.box.top+0.05), min(box.bottom+0.05, it.box.bottom-0.05), cost})
 		}
 	})
 	slices.SortFunc(obstacles, func(a, b pdfObstacle) int { return cmp.Compare(a.top, b.top) })
@@ -284,8 +285,8 @@ func pdfBreak(obstacles []pdfObstacle, top, room float64) float64 {
 		if o.top >= limit {
 			break
 		}
-		if o.bottom > first && o.bottom-o.top > 1 { // shrunk a little, so that there is a gap between neighbours
-			edges = append(edges, edge{max(o.top+0.05, first), o.cost}, edge{min(o.bottom-0.05, limit), -o.cost})
+		if start, end := max(o.top, first), min(o.bottom, limit); start < end {
+			edges = append(edges, edge{start, o.cost}, edge{end, -o.cost})
 		}
 	}
 	slices.SortFunc(edges, func(a, b edge) int { return cmp.Compare(a.y, b.y) })
