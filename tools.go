@@ -69,7 +69,7 @@ func newTool[Args any](t tool, run func(*call, *Args) (any, error)) tool {
 // toolTable gives every tool, in the order of the tool list and the help.
 func toolTable() []tool {
 	return slices.Concat(
-		// scanTools(),
+		scanTools(),
 
 		// compareTools(),
 

@@ -1,0 +1,132 @@
+// Makes Chrome print a staged document exactly as the screen has it.
+// Needs: layout, capture
+
+scanner.print = (() => {
+  const { base, capture, layout } = scanner;
+  const { number } = layout;
+  const marginBoxes = ["top", "bottom"]
+    .flatMap((edge) => ["left-corner", "left", "center", "right", "right-corner"].map((at) => `${edge}-${at}`))
+    .concat(["left", "right"].flatMap((edge) => ["top", "middle", "bottom"].map((at) => `${edge}-${at}`)));
+
+  /** @param {MutationRecord[]} records Takes back changes to the document. */
+  function revert(records) {
+    for (const { type, target, attributeName, oldValue, addedNodes, removedNodes, nextSibling } of records.reverse()) {
+      if (attributeName && target instanceof Element) layout.writeAttribute(target, attributeName, oldValue);
+      if (type === "characterData") target.nodeValue = oldValue;
+      for (const node of addedNodes) if (node.parentNode === target) target.removeChild(node);
+      for (const node of removedNodes)
+        target.insertBefore(node, nextSibling?.parentNode === target ? nextSibling : null);
+    }
+  }
+
+  /** Device pixels to a CSS pixel in layout, which emulation does not change: the thinnest line is one of them. */
+  function layoutZoom() {
+    const sheet = base.addSheet(":root { column-rule: 0.01px solid !important }");
+    const zoom = 1 / number(getComputedStyle(document.documentElement).columnRuleWidth);
+    sheet.replaceSync("");
+    return Number.isFinite(zoom) ? Math.round(zoom * 1e4) / 1e4 : 1;
+  }
+
+  /**
+   * Styles that keep a frame out of the root's zoom, which its document would not follow, in the same room.
+   * @param {Element} owner
+   * @param {number} zoom
+   */
+  function unzoomed(owner, zoom) {
+    const style = getComputedStyle(owner);
+    const { offsetWidth, offsetHeight } = /** @type {HTMLElement} */ (owner);
+    /** @type {(name: string, more?: number) => string[]} */
+    const zoomed = (name, more = 0) => [
+      name,
+      layout.px(number(style.getPropertyValue(name)) * zoom + more * (zoom - 1)),
+    ];
+    const sizes = ["width", "height"].flatMap((side) =>
+      ["", "min-", "max-"].map((bound) => [bound + side, style.getPropertyValue(side)]),
+    );
+    return Object.fromEntries([
+      ["zoom", `${1 / zoom}`],
+      ["scale", `${zoom}`],
+      ["transform-origin", "0 0"],
+      ...sizes,
+      ...["top", "left", "margin-top", "margin-left"].map((name) => zoomed(name)),
+      zoomed("margin-right", offsetWidth),
+      zoomed("margin-bottom", offsetHeight),
+    ]);
+  }
+
+  /**
+   * Gets ready for a print. Its own changes are made as the print begins and taken back as it ends, so that nobody
+   * sees them. Print layout takes its viewport from the first sheet: that one has the window's size, and stays empty.
+   * It also ignores the screen's pixel ratio, which rounds every border and line: a zoom, scaled back, brings that in.
+   * @param {number} sheetWidth
+   * @param {number} sheetHeight or 0 in a frame
+   */
+  function prepare(sheetWidth, sheetHeight) {
+    const html = document.documentElement;
+    const { size, topLayer, media, stills } = capture.staged();
+    const zoom = getComputedStyle(html).contain.includes("size") ? layoutZoom() : 1;
+    const skip = sheetHeight > 0 ? size.viewHeight : 0;
+    const { marginTop, marginLeft, borderBottomWidth } = getComputedStyle(html);
+    /** @type {Array<[Element, Record<string, string>]>} */
+    const styles = [[html, { "print-color-adjust": "exact" }]];
+    if (skip > 0 || zoom !== 1) {
+      styles[0][1] = {
+        zoom: `${zoom * number(getComputedStyle(html).zoom)}`,
+        transform: `scale(${1 / zoom}) translateY(${skip}px)`,
+        "transform-origin": `${-number(marginLeft)}px ${-number(marginTop)}px`,
+        // Sheets are made for the root's box as it is laid out, before the transform.
+        ...(skip > 0 && {
+          "border-bottom": `${number(borderBottomWidth) + (size.height + skip) / zoom}px solid #0000`,
+        }),
+        ...(skip === 0 && styles[0][1]),
+      };
+    }
+    for (const element of topLayer) {
+      const { top, left, height, marginTop } = getComputedStyle(element);
+      const place = { top: layout.px(number(top) + skip), left, bottom: "auto", height, "margin-top": marginTop };
+      styles.push([element, { zoom: `${1 / zoom}`, "max-height": "none", ...place }]);
+    }
+    for (const owner of zoom === 1 ? [] : media.filter((element) => element.matches("iframe"))) {
+      styles.push([owner, unzoomed(owner, zoom)]);
+    }
+    if (skip > 0) {
+      base.addSheet(`@layer {
+        @page { size: ${sheetWidth}px ${sheetHeight}px !important; margin: 0 !important; padding: 0 !important;
+          border: 0 !important; background: none !important; page-orientation: upright !important;
+          ${marginBoxes.map((box) => `@${box} { content: none !important }`).join(" ")} }
+        @page :first { size: ${size.viewWidth}px ${size.viewHeight}px !important }
+        :root { page: auto !important }
+        ${topLayer.length > 0 ? `::backdrop { height: ${size.height + skip}px !important }` : ""} }`);
+    }
+
+    // What the page's own print handlers change is taken back as each returns. Ours come after them.
+    const watcher = layout.observe((records) => {
+      if (/^(before|after)print$/.test(window.event?.type ?? "")) revert(records);
+      watcher.takeRecords();
+    });
+    /** @type {MutationRecord[]} */
+    let ours = [];
+    const begin = () => {
+      if (ours.length > 0) return;
+      for (const [element, values] of styles) {
+        const { style } = /** @type {HTMLElement} */ (element);
+        for (const [name, value] of Object.entries(values)) style.setProperty(name, value, "important");
+      }
+      for (const [canvas, copy] of stills) if (copy) canvas.replaceWith(copy);
+      ours = watcher.takeRecords();
+    };
+    const end = () => {
+      revert(ours.splice(0));
+      watcher.takeRecords();
+    };
+    addEventListener("beforeprint", begin);
+    addEventListener("afterprint", end);
+    base.onUndo(() => {
+      removeEventListener("beforeprint", begin);
+      removeEventListener("afterprint", end);
+      end();
+    });
+  }
+
+  return { prepare };
+})();

@@ -1,0 +1,362 @@
+// The files around a scan: lists of addresses, the names of captures, and their integrity records.
+
+package main
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	addressListLimit = 1 << 20
+	integritySuffix  = ".integrity.json"
+)
+
+// shellAddresses are the flags that addressesFromShell turns into url or urls.
+type shellAddresses struct {
+	Typed []string `json:"address" arg:"shell,positional" flag:"url" about:"an address or a local file; may be repeated"`
+	List  string   `json:"addressList" arg:"shell" flag:"urls" about:"a file with an address on each line, or - for stdin"`
+}
+
+func addressesFromShell(_ *call, args object) error {
+	var flags shellAddresses
+	data, _ := json.Marshal(args)
+	_ = json.Unmarshal(data, &flags)
+	delete(args, "address")
+	delete(args, "addressList")
+	if flags.List != "" {
+		listed, err := readAddressList(flags.List)
+		if err != nil {
+			return err
+		}
+		flags.Typed = append(flags.Typed, listed...)
+	}
+	switch count := len(flags.Typed); {
+	case count > scanBatchLimit:
+		return fail(errBadArgument, "There are %d addresses, and one call takes %d.", count, scanBatchLimit).hint("Split the list.")
+	case count == 1 && flags.List == "":
+		args["url"] = flags.Typed[0]
+	case count > 0:
+		args["urls"] = flags.Typed
+	}
+	return nil
+}
+
+// readTextFile reads a small text file as people save it; "-" is stdin.
+func readTextFile(path string, limit int64) (string, error) {
+	file := os.Stdin
+	if path != "-" {
+		var err error
+		if file, err = os.Open(expandHome(path)); err != nil {
+			return "", fail(errRead, "Cannot read %s: %v.", path, osCause(err)).hint("Check the path.")
+		}
+		defer func() { _ = file.Close() }()
+	}
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if err != nil {
+		return "", fail(errRead, "Cannot read %s: %v.", path, osCause(err)).hint("Check the path.")
+	}
+	if int64(len(data)) > limit {
+		return "", fail(errTooLarge, "%s is over %d KiB.", path, limit>>10).hint("Check that it is the right file.")
+	}
+	text, err := decodeText(data)
+	if err != nil {
+		return "", fail(errBadFile, "The file %s %v.", path, err).hint("Save it as plain text in UTF-8.")
+	}
+	return text, nil
+}
+
+func readAddressList(path string) ([]string, error) {
+	text, err := readTextFile(path, addressListLimit)
+	if err != nil {
+		return nil, fail(errBadArgument, "%s", err).hint("%s", asFailure(err).Hint)
+	}
+	addresses := parseAddressList(text)
+	if addresses == nil {
+		return nil, fail(errBadArgument, "%s holds no address.", path).hint("Write one address on each line.")
+	}
+	return addresses, nil
+}
+
+// parseAddressList takes an address from each line, past comments, a spreadsheet's heading, quotes and other columns,
+// and the marks of a Markdown list. A line that holds none is kept as it is, to fail under its own name.
+func parseAddressList(text string) (addresses []string) {
+	marks := regexp.MustCompile(`^([-*•]|\d+[.)])\s+`)
+	link := regexp.MustCompile(`^\[.*\]\((\S+)\)$`)
+	// A bare comma or semicolon can be part of an address, so it parts columns only under a heading that has one.
+	columns := regexp.MustCompile(`\t|\s+#|"\s*[,;]\s*|\s*[,;]\s*"|[,;](\s+|$)`)
+	looksRight := regexp.MustCompile(`^\S*[./:]\S+$|^localhost$`)
+	heading := regexp.MustCompile(`(?i)(^|[\s,;"])(urls?|links?|address(es)?|(web)?sites?|pages?)($|[\s,;"])`)
+	separator := ""
+	for line := range strings.Lines(text) {
+		line = strings.Trim(line, " \t\n\u00a0\u200b\ufeff\x1a")
+		line = link.ReplaceAllString(marks.ReplaceAllString(line, ""), "$1")
+		if strings.Trim(line, `,;"`) == "" || line[0] == '#' || strings.HasPrefix(line, "sep=") {
+			continue
+		}
+		if addresses == nil && !strings.ContainsAny(line, "./:") && heading.MatchString(line) {
+			if at := strings.IndexAny(line, ",;"); at >= 0 {
+				separator = line[at : at+1]
+			}
+			continue
+		}
+		cells := columns.Split(line, -1)
+		if separator != "" && !strings.Contains(line, `"`) {
+			cells = strings.Split(line, separator)
+		}
+		for i := range cells {
+			cells[i] = strings.Trim(cells[i], " \u00a0\"'<>“”‘’")
+		}
+		at := slices.IndexFunc(cells, func(cell string) bool { return strings.Contains(cell, "://") })
+		if at < 0 {
+			at = slices.IndexFunc(cells, looksRight.MatchString)
+		}
+		addresses = append(addresses, cmp.Or(cells[max(at, 0)], line))
+	}
+	return addresses
+}
+
+// scanOutput says what a scan writes, and where.
+type scanOutput struct {
+	format    string // pdf, png or jpeg
+	extension string // with its dot, as it was typed
+	dir       string
+	stem      string // a template, unless named
+	named     bool
+	replace   bool
+	count     int
+}
+
+// formatOf gives the format that a name's extension asks for, or none.
+func formatOf(name string) (string, error) {
+	switch extension := strings.TrimPrefix(strings.ToLower(filepath.Ext(name)), "."); extension {
+	case "pdf", "png", "jpeg", "md":
+		return extension, nil
+	case "jpg":
+		return "jpeg", nil
+	case "webp", "html", "htm", "mhtml", "gif", "svg", "avif", "tif", "tiff", "bmp", "heic", "txt", "json", "doc", "docx", "epub", "zip":
+		return "", fail(errBadArgument, "page-scanner does not write .%s files.", extension).
+			hint("Use .pdf, .png, .jpg or .md, or end the name of a folder with a slash.")
+	}
+	return "", nil
+}
+
+// planOutput settles the format and the place before any page is opened. An output that ends in .md sets args.Markdown.
+func planOutput(c *call, args *scanArgs) (out scanOutput, err error) {
+	path, err := c.resolvePath(args.OutputPath, true)
+	if err != nil {
+		return out, err
+	}
+	out = scanOutput{dir: path.Path, stem: cmp.Or(filepath.ToSlash(args.FileName), "{name}"), count: len(args.URLs)}
+	asked := ""
+	if !path.IsDir && args.URLs == nil {
+		if asked, err = formatOf(path.Path); err != nil {
+			return out, err
+		}
+	}
+	switch out.named = asked != ""; {
+	case out.named && args.FileName != "":
+		return out, fail(errBadArgument, "outputPath names a file, so fileName cannot name another.").
+			hint("Give a folder as outputPath, or leave fileName out.")
+	case out.named:
+		out.dir, out.stem = filepath.Split(path.Path)
+	case path.Exists && !path.IsDir:
+		return out, fail(errBadArgument, "%s is a file, and a folder is needed.", path.Path).
+			hint("Give a folder, or for one page a name that ends in .pdf, .png, .jpg or .md.")
+	default:
+		if asked, err = formatOf(out.stem); err != nil {
+			return out, err
+		}
+	}
+	if asked != "" {
+		out.extension = filepath.Ext(out.stem)
+	}
+	out.stem = strings.TrimSuffix(strings.TrimSuffix(out.stem, out.extension), ".{ext}")
+	if err := out.chooseFormat(asked, args); err != nil {
+		return out, err
+	}
+	out.replace = out.named || args.URLs == nil && !strings.Contains(out.stem, "{")
+	if out.named {
+		return out, nil
+	}
+	return out, out.checkTemplate(c)
+}
+
+func (o *scanOutput) chooseFormat(asked string, args *scanArgs) error {
+	if asked == "md" && args.Format == "" {
+		args.Markdown = cmp.Or(args.Markdown, "only")
+	}
+	if asked == "md" && args.Markdown != "only" || asked != "md" && asked != "" && cmp.Or(args.Format, asked) != asked {
+		return fail(errBadArgument, "The output ends in %s, but the format is %s.", o.extension, cmp.Or(args.Format, "pdf")).
+			hint("Make the two agree, or leave one out.")
+	}
+	o.format = cmp.Or(args.Format, asked, "pdf")
+	o.extension = cmp.Or(o.extension, "."+strings.Replace(o.format, "jpeg", "jpg", 1))
+	if args.Markdown == "only" {
+		o.extension = o.markdownExtension()
+	}
+	return nil
+}
+
+func (o *scanOutput) markdownExtension() string {
+	if strings.EqualFold(o.extension, ".md") {
+		return o.extension
+	}
+	return ".md"
+}
+
+func (o *scanOutput) checkTemplate(c *call) error {
+	sample := o.placement(pageLoad{}, time.Now(), 1).Stem
+	if strings.ContainsAny(sample, "{}") {
+		return fail(errBadArgument, "fileName %q has a placeholder that is not known.", o.stem).
+			hint("Use {n}, {host}, {name}, {date}, {time} and {ext}.")
+	}
+	if !filepath.IsLocal(sample) || strings.HasSuffix(sample, "/") || slices.Contains(strings.Split(sample, "/"), "..") {
+		return fail(errBadArgument, "fileName %q is not the name of a file inside the output folder.", o.stem).
+			hint("Give a name such as {host}/{name}, and the folder as outputPath.")
+	}
+	_, err := c.resolvePath(filepath.Join(o.dir, sample+o.extension), true)
+	return err
+}
+
+// placement gives the folder and the name for the nth page, with no files yet.
+func (o *scanOutput) placement(load pageLoad, when time.Time, n int) placement {
+	place := placement{Dir: o.dir, Stem: o.stem, Replace: o.replace}
+	if o.named {
+		return place
+	}
+	host, path := "", ""
+	if address, err := url.Parse(load.URL); err == nil {
+		host, path = address.Hostname(), address.Path
+	}
+	place.Stem = strings.NewReplacer(
+		"{n}", fmt.Sprintf("%0*d", len(strconv.Itoa(o.count)), n),
+		"{host}", cmp.Or(safeName(host), "local"),
+		"{name}", cmp.Or(safeName(load.Title), safeName(host+path), "page"),
+		"{date}", when.Format(time.DateOnly),
+		"{time}", when.Format("150405"),
+		"{ext}", o.extension[1:],
+	).Replace(o.stem)
+	return place
+}
+
+// integrityRecord is <file>.integrity.json. It shows that a file is unchanged; nobody signs it.
+type integrityRecord struct {
+	SHA256         string           `json:"sha256"`
+	MarkdownSHA256 string           `json:"markdownSha256,omitempty"` // of the .md beside the file
+	URL            string           `json:"url"`
+	Title          string           `json:"title"`
+	CapturedAt     string           `json:"capturedAt"`
+	Browser        integrityBrowser `json:"browser"`
+	Tool           string           `json:"tool"`
+}
+
+type integrityBrowser struct {
+	ID        string `json:"browserId"`
+	Label     string `json:"label"`
+	UserAgent string `json:"userAgent"`
+}
+
+// write completes the record for a capture and its Markdown, if there is any, and writes it.
+func (r integrityRecord) write(w io.Writer, files []placedFile) (err error) {
+	r.Tool = "page-scanner " + version
+	for i, sum := range []*string{&r.SHA256, &r.MarkdownSHA256}[:len(files)] {
+		if *sum, err = fileSHA256(files[i].Spool.path()); err != nil {
+			return err
+		}
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(r)
+}
+
+func fileSHA256(path string) (string, error) {
+	sum := sha256.New()
+	file, err := os.Open(path)
+	if err == nil {
+		_, err = io.Copy(sum, file)
+		_ = file.Close()
+	}
+	if err != nil {
+		return "", fail(errRead, "Cannot read %s: %v.", path, osCause(err)).hint("Check the path.")
+	}
+	return hex.EncodeToString(sum.Sum(nil)), nil
+}
+
+type verifyArgs struct {
+	File   string `json:"file" arg:"required,positional" about:"a capture"`
+	Record string `json:"record" about:"its record, if that is not FILE.integrity.json"`
+}
+
+type verdict struct {
+	OK         bool   `json:"ok"`
+	Path       string `json:"path"`
+	Record     string `json:"record"`
+	SHA256     string `json:"sha256"`
+	Expected   string `json:"expected"`
+	URL        string `json:"url"`
+	CapturedAt string `json:"capturedAt"`
+}
+
+func verifyCapture(_ *call, args *verifyArgs) (any, error) {
+	path, _ := filepath.Abs(expandHome(args.File))
+	sum, err := fileSHA256(path)
+	if err != nil {
+		return nil, err
+	}
+	recordPath, _ := filepath.Abs(expandHome(cmp.Or(args.Record, path+integritySuffix)))
+	isMarkdown := strings.EqualFold(filepath.Ext(path), ".md")
+	for _, extension := range []string{".pdf", ".png", ".jpg", ".jpeg"} { // a .md is in the record of the file beside it
+		beside := strings.TrimSuffix(path, filepath.Ext(path)) + extension + integritySuffix
+		_, missing := os.Stat(recordPath)
+		if _, err := os.Stat(beside); err == nil && isMarkdown && args.Record == "" && errors.Is(missing, fs.ErrNotExist) {
+			recordPath = beside
+		}
+	}
+	text, err := readTextFile(recordPath, 1<<20)
+	if err != nil {
+		return nil, asFailure(err).hint("Give the record with --record; `scan --integrity` writes one.")
+	}
+	var record integrityRecord
+	err = json.Unmarshal([]byte(text), &record)
+	expected := record.SHA256
+	if isMarkdown {
+		expected = cmp.Or(record.MarkdownSHA256, expected)
+	}
+	if digest, notHex := hex.DecodeString(expected); err != nil || notHex != nil || len(digest) != sha256.Size {
+		return nil, fail(errBadFile, "%s is not an integrity record.", recordPath).hint("Give the file that `scan --integrity` wrote.")
+	}
+	return verdict{strings.EqualFold(sum, expected), path, recordPath, sum, expected, record.URL, record.CapturedAt}, nil
+}
+
+func showVerdict(w io.Writer, result []byte) {
+	var v verdict
+	_ = json.Unmarshal(result, &v)
+	line := fmt.Sprintf("%s is unchanged since its capture from %s at %s.", v.Path, v.URL, v.CapturedAt)
+	if !v.OK {
+		line = fmt.Sprintf("%s does NOT match its record: its SHA-256 is %s, not %s.", v.Path, v.SHA256, v.Expected)
+	}
+	_, _ = fmt.Fprintln(w, printable(line))
+}
+
+func verdictExit(result []byte) int {
+	if string(jsonMember(result, "ok")) != "true" {
+		return 1
+	}
+	return 0
+}
