@@ -14,7 +14,7 @@ import (
 var markdownReadOptions = readOptions{
 	Styles: []string{"visibility", "opacity", "color", "background-color", "background-image", "white-space-collapse",
 		"font-family", "text-decoration-line"},
-	BlockStyles: []string{"position", "overflow", "clip", "clip-path", "content-visibility", "list-style-type"},
+	BlockStyles: []string{"position", "overflow", "clip", "clip-path", "filter", "content-visibility", "list-style-type"},
 	Pseudo:      []string{"::before", "::after"},
 	Hidden:      true,
 	Lines:       true,
@@ -161,13 +161,15 @@ func (f *mdFlow) element(n *readNode) {
 
 // inlineBox adds a box that stands in a line. While it holds one line, the blocks in it do not end the paragraph.
 func (f *mdFlow) inlineBox(n *readNode) {
-	blocks, outer := len(f.blocks), f.pending
+	blocks, outer, before := len(f.blocks), f.pending, f.last
 	f.breakAtLeast(mdBoxEdge)
 	f.inBox++
 	f.phrase(n)
 	f.inBox--
 	if f.pending == mdBoxBreak && outer != mdBoxBreak && blocks == len(f.blocks) {
-		f.pending = mdNoBreak
+		if f.pending = mdNoBreak; f.spaced && f.last == before {
+			f.pending = mdSpace
+		}
 	}
 	f.breakAtLeast(mdBoxEdge)
 }

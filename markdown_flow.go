@@ -31,6 +31,7 @@ type mdFlow struct {
 	marks    []*mdMark // that apply here, outermost first
 	opened   []*mdMark // those of them that the paragraph has opened, each its own copy
 	pending  mdBreak
+	spaced   bool // white space is among what is pending
 	inCode   bool
 	inBox    int             // the depth of inline boxes
 	last     *readNode       // the text before
@@ -90,7 +91,9 @@ func (f *mdFlow) openMarks() {
 	}
 }
 
-func (f *mdFlow) breakAtLeast(b mdBreak) { f.pending = max(f.pending, b) }
+func (f *mdFlow) breakAtLeast(b mdBreak) {
+	f.pending, f.spaced = max(f.pending, b), f.spaced || b == mdSpace && f.pending < mdBoxBreak
+}
 
 // lineBreak ends the line, and the paragraph if the line is empty.
 func (f *mdFlow) lineBreak() {
@@ -123,7 +126,7 @@ func (f *mdFlow) add(kind mdPieceKind, text string, n *readNode) {
 		}
 	}
 	f.openMarks()
-	f.pieces, f.pending, f.last = append(f.pieces, mdPiece{kind: kind, text: text}), mdNoBreak, n
+	f.pieces, f.pending, f.spaced, f.last = append(f.pieces, mdPiece{kind: kind, text: text}), mdNoBreak, false, n
 }
 
 // sameCode reports whether n and the text before it are in one element of code, or in one signature.
@@ -141,7 +144,7 @@ func (f *mdFlow) resolveBreak(next string, n *readNode) mdBreak {
 	if f.pending == mdSpace || f.pending == mdLine || f.last == n {
 		return f.pending
 	}
-	if len(f.last.Lines) == 0 || len(n.Lines) == 0 {
+	if len(f.last.Lines) == 0 || len(n.Lines) == 0 || !mdSameRow(f.last.Lines[len(f.last.Lines)-1], n.Lines[0]) {
 		if f.pending == mdBoxEdge {
 			return mdSpace
 		}
@@ -152,14 +155,10 @@ func (f *mdFlow) resolveBreak(next string, n *readNode) mdBreak {
 	previous := strings.TrimSpace(f.last.Text)
 	before, _ := utf8.DecodeLastRuneInString(previous)
 	after, _ := utf8.DecodeRuneInString(next)
-	touching := previous == f.last.Text && (gap*5 < height || from.Dy() > 2*to.Dy() && gap < height) // or a drop cap
+	touching := gap*5 < height || from.Dy() > 2*to.Dy() && gap < height // or a drop cap
 	switch {
-	case !mdSameRow(from, to):
-		if f.pending == mdBoxEdge {
-			return mdSpace
-		}
-		return f.pending
-	case f.pending == mdBoxBreak && touching && (len(previous) == utf8.RuneLen(before) || len(next) == utf8.RuneLen(after)):
+	case f.pending == mdBoxBreak && touching && !f.spaced &&
+		(len(previous) == utf8.RuneLen(before) || len(next) == utf8.RuneLen(after)):
 		return mdNoBreak // letters or a currency sign in boxes of their own
 	case f.pending == mdBoxBreak && (f.inBox > 0 || mdSameRow(f.firstRow, to) && len(n.Lines) == 1):
 		return mdSpace

@@ -185,9 +185,8 @@ func (m *mdMain) isFrame(n *readNode, page mdWeight) bool {
 	case n.Tag == "footer":
 		frame = !within("article", "section", "blockquote", "figure") || weight.linked*3 > weight.all
 	case n.Tag == "aside" || role == "complementary":
-		kind, _ := mdCallout(n)
 		amidProse := slices.ContainsFunc(n.Parent.Children[:min(len(n.Parent.Children), 400)], mdTagIs("p"))
-		frame = kind == "" && !strings.HasPrefix(role, "doc-") && !mdHasWord(n, "footnote", "footnotes") &&
+		frame = mdCallout(n) == "" && !strings.HasPrefix(role, "doc-") && !mdHasWord(n, "footnote", "footnotes") &&
 			(!amidProse || weight.linked*4 > weight.all)
 	case n.Style["position"] == "fixed":
 		frame = weight.all*4 < page.all

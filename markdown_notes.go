@@ -25,14 +25,15 @@ func mdAlertKind(word string) string {
 	return ""
 }
 
-// mdCallout returns the kind of callout that an element is, or "", and the word for it on the page.
-func mdCallout(n *readNode) (kind, word string) {
+// mdCallout returns the kind of callout that an element is, or "".
+func mdCallout(n *readNode) string {
 	class, role := n.Attrs["class"], n.Attrs["role"]
 	if class == "" && role == "" || mdIsInline(n) ||
 		!slices.Contains([]string{"div", "aside", "section", "details", "blockquote", "p", "dl"}, n.Tag) {
-		return "", ""
+		return ""
 	}
 	words := mdWords(class + " " + n.Attrs["data-callout"] + " " + n.Attrs["data-callout-type"])
+	kind, word := "", ""
 	if i := slices.IndexFunc(words, func(word string) bool { return mdAlertKind(word) != "" }); i >= 0 {
 		kind, word = mdAlertKind(words[i]), words[i]
 	}
@@ -40,13 +41,13 @@ func mdCallout(n *readNode) (kind, word string) {
 	family := mdHasWord(n, "admonition", "admonitionblock", "callout", "alert", "notecard", "notice", "aside")
 	switch {
 	case mdHasWord(n, "title", "heading", "content", "body", "icon", "footnote") && !painted:
-		return "", ""
+		return ""
 	case kind != "" && (family || role == "alert" || role == "note" || n.hasClass(word) && (painted || mdCalloutTitle(n) != nil)):
-		return kind, word
+		return kind
 	case n.hasClass("admonition", "callout"):
-		return "NOTE", ""
+		return "NOTE"
 	}
-	return "", ""
+	return ""
 }
 
 // mdCalloutTitle returns the element that a callout starts with, if it is a title.
@@ -72,20 +73,17 @@ func mdCalloutTitle(n *readNode) *readNode {
 
 // callout adds n as an alert, and reports whether it is one.
 func (f *mdFlow) callout(n *readNode) bool {
-	kind, word := mdCallout(n)
+	kind := mdCallout(n)
 	if kind == "" || f.inCell {
 		return false
 	}
 	blocks := f.inside(func(in *mdFlow) {
-		title := mdCalloutTitle(n)
-		if title == nil {
-			if word != "" && !strings.EqualFold(word, kind) && kind == "CAUTION" {
-				in.addBlock(mdBlock{text: "**" + strings.ToUpper(word[:1]) + word[1:] + "**"})
+		if title := mdCalloutTitle(n); title != nil {
+			if text, _ := mdShortText(title, 200); strings.EqualFold(strings.TrimSuffix(text, ":"), kind) {
+				title.Children = nil
+			} else if !mdIsHeading(title) {
+				title.Tag = "dt"
 			}
-		} else if text, _ := mdShortText(title, 200); strings.EqualFold(strings.TrimSuffix(text, ":"), kind) {
-			title.Children = nil
-		} else if mdHeadingLevel(title) == 0 {
-			title.Tag = "dt"
 		}
 		in.children(n)
 	})

@@ -16,8 +16,9 @@ func (s *mdSight) findPanels(control *readNode) {
 		panels := s.panelsOf(tabs)
 		for i, tab := range tabs {
 			if s.examined[tab] = true; panels != nil {
-				s.examined[s.radioOf(tab)] = true
-				s.reveal(panels[i], tab)
+				s.examined[s.radioOf(tab)], s.labels[tab] = true, !tab.redacted()
+				s.panels[panels[i]] = tab
+				s.missed = s.missed || panels[i].Index < tab.Index || s.radioOf(tab) != nil
 			}
 		}
 		if panels != nil {
@@ -40,14 +41,9 @@ func (s *mdSight) findPanels(control *readNode) {
 	for _, panel := range panels {
 		if _, known := s.panels[panel]; panel != nil && !known && panel.Tag != "dialog" &&
 			!strings.HasSuffix(panel.Attrs["role"], "dialog") && !mdContains(panel, control) {
-			s.reveal(panel, nil)
+			s.panels[panel], s.missed = nil, s.missed || panel.Index < control.Index
 		}
 	}
-}
-
-func (s *mdSight) reveal(panel, tab *readNode) {
-	s.panels[panel] = tab
-	s.missed = s.missed || s.passed[panel] || tab != nil && (panel.Index < tab.Index || s.radioOf(tab) != nil)
 }
 
 // targetsOf returns the elements that a control names as what it opens.

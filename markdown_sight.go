@@ -16,8 +16,8 @@ type mdSight struct {
 	ids      map[mdID]*readNode
 	panels   map[*readNode]*readNode // what a visible control reveals, with its tab if it has one
 	examined map[*readNode]bool      // controls whose panels are known
+	labels   map[*readNode]bool      // tabs whose names are written at their panels instead
 	missed   bool                    // a panel was found after the walk had passed it
-	passed   map[*readNode]bool      // elements that were left out, or stand in collapsed boxes
 	painted  []*readNode             // pictures and backgrounds, collected on first need
 	effort   int                     // comparisons left for finding what is behind text
 }
@@ -44,7 +44,7 @@ type mdView struct {
 // mdVisible returns the visible copy of a reading's tree.
 func mdVisible(page *reading) *readNode {
 	s := &mdSight{page: page, ids: map[mdID]*readNode{}, panels: map[*readNode]*readNode{},
-		examined: map[*readNode]bool{}, effort: 20_000_000}
+		examined: map[*readNode]bool{}, labels: map[*readNode]bool{}, effort: 20_000_000}
 	for n := range page.Root.all() {
 		if id := (mdID{n.Document, n.Attrs["id"]}); id.id != "" && s.ids[id] == nil {
 			s.ids[id] = n
@@ -56,7 +56,7 @@ func mdVisible(page *reading) *readNode {
 	}
 	for round := 1; ; round++ {
 		top := &readNode{Document: page}
-		s.missed, s.passed = false, map[*readNode]bool{}
+		s.missed = false
 		s.copy(page.Root, top, view)
 		if !s.missed || round == 3 {
 			top.Tag, top.Box = "div", page.Root.Box
@@ -84,9 +84,6 @@ func (s *mdSight) copy(n, parent *readNode, view mdView) {
 	}
 	tab, isPanel := s.panels[n]
 	view, shows := s.enter(n, view, isPanel)
-	if !shows || view.collapsed || n.Style["visibility"] != "visible" {
-		s.passed[n] = true
-	}
 	if !shows || n.Tag == "script" || mdIsCodeFurniture(n) {
 		return
 	}
@@ -99,6 +96,9 @@ func (s *mdSight) copy(n, parent *readNode, view mdView) {
 	}
 	if boxShows {
 		s.findPanels(n)
+	}
+	if s.labels[n] {
+		return
 	}
 	kept := new(*n)
 	kept.Children = nil
@@ -172,11 +172,12 @@ func (s *mdSight) place(n *readNode, view *mdView, clips bool) bool {
 			return false
 		}
 	}
-	if (position == "absolute" || position == "relative") && n.Parent != nil && n.Parent.Style["overflow"] == "visible" ||
-		position == "absolute" && n.Box.Max.X < -mdFar {
-		// Content that is scrolled away moves with its parent. This was thrown far from it.
-		if parent := n.Parent; parent != nil && !n.Box.Overlaps(parent.Box.Inset(-mdFar)) && !n.Box.Empty() {
-			if view.scrolls = false; n.Box.Min.X > parent.Box.Max.X+2*mdFar && parent.Box.Dx() > 0 {
+	if parent := n.Parent; parent != nil && !n.Box.Empty() && parent.Box != (image.Rectangle{}) &&
+		!n.Box.Overlaps(parent.Box.Inset(-mdFar)) {
+		// Content that is scrolled away moves with its parent, or is in line with it. This was thrown far from it.
+		left, right := parent.Box.Min.X-n.Box.Max.X, n.Box.Min.X-parent.Box.Max.X
+		if position == "absolute" && (left > mdFar || !mdScrolls(parent)) || left > 5*mdFar && !mdScrolls(parent) {
+			if view.scrolls = false; right > 3*mdFar && !mdScrolls(parent) {
 				return false
 			}
 		}
@@ -206,7 +207,7 @@ func (view mdView) showsBox(n *readNode) bool {
 	return !view.collapsed && (view.revealed || n.Style["visibility"] == "visible")
 }
 
-// mdClipped reports whether `clip` or `clip-path` leaves nothing of an element, as it does of text for screen readers.
+// mdClipped reports whether `clip`, `clip-path` or `filter` leaves nothing of an element.
 func mdClipped(n *readNode) bool {
 	numbers := func(shape string) (values []float64) {
 		for field := range strings.FieldsFuncSeq(shape, func(r rune) bool { return r == ' ' || r == ',' || r == ')' }) {
@@ -222,6 +223,9 @@ func mdClipped(n *readNode) bool {
 		if v := numbers(rect); len(v) == 4 && (v[2]-v[0] <= 1 || v[1]-v[3] <= 1) {
 			return true
 		}
+	}
+	if strings.Contains(n.Style["filter"], "opacity(0)") {
+		return true
 	}
 	shape, rest, _ := strings.Cut(n.Style["clip-path"], "(")
 	if shape == "circle" {
@@ -297,9 +301,8 @@ func (s *mdSight) blendsIn(n *readNode, view mdView) bool {
 	if s.effort -= len(s.painted); s.effort < 0 {
 		return false
 	}
-	middle := n.Box.Min.Add(n.Box.Max).Div(2)
 	return !slices.ContainsFunc(s.painted, func(other *readNode) bool {
-		if !middle.In(other.Box) || other.isPseudo() && !mdIsPlaced(other) || mdContains(other, n) {
+		if !n.Box.Overlaps(other.Box) || other.isPseudo() && !mdIsPlaced(other) || mdContains(other, n) {
 			return false
 		}
 		paint, _ := mdPaint(other)
