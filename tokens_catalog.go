@@ -76,11 +76,17 @@ func (d *designTokens) writeCatalog(w io.Writer, inventory *designInventory, com
 	c := &catalog{heading: &pdfBookmark{Level: 1, Text: "Palette"}}
 	colors := slices.Clone(d.groups["color"])
 	slices.SortStableFunc(colors, func(a, b *designToken) int { return b.measure.Uses - a.measure.Uses })
+	names := map[[2]string][]string{} // tokens of one colour share a swatch
+	colors = slices.DeleteFunc(colors, func(t *designToken) bool {
+		names[t.values] = append(names[t.values], t.name)
+		return len(names[t.values]) > 1
+	})
 	for _, t := range colors {
-		const width = 126
-		page, x, y := c.cell(width, 84)
-		page.Fills = append(page.Fills, pdfFill{pdfRect{x, y, width, 44}, catalogRule})
+		const width = 162
 		values := slices.Compact(slices.Clone(t.values[:]))
+		named := names[t.values][:min(40, len(names[t.values]))]
+		page, x, y := c.cell(width, 48+12*float64(len(values)+len(named)))
+		page.Fills = append(page.Fills, pdfFill{pdfRect{x, y, width, 44}, catalogRule})
 		for i, value := range values {
 			swatch, _ := parseColor(value)
 			r, g, b := swatch.over(newColor(colorVector{1, 1, 1}, 1)).bytes()
@@ -88,7 +94,7 @@ func (d *designTokens) writeCatalog(w io.Writer, inventory *designInventory, com
 			page.Fills = append(page.Fills, pdfFill{pdfRect{x + 1 + float64(i)*part, y + 1, part, 42}, color.RGBA{r, g, b, 255}})
 			values[i] = strings.Repeat("dark ", i) + value
 		}
-		catalogCaption(page, x, y+48, width, append([]string{t.name}, values...)...)
+		catalogCaption(page, x, y+48, width, append(values, named...)...)
 	}
 
 	c.heading = &pdfBookmark{Level: 1, Text: "Type scale"}

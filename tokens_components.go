@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
 )
 
 // componentMaxVariants is how many variants of one component are shown. The rest are counted.
@@ -75,7 +74,8 @@ func (inventory *designInventory) add(v *designView) (fresh []*designSpecimen) {
 			// A link that wraps is a poor specimen: its box holds other text.
 			wraps := n.Style["display"] == "inline" && float64(n.Box.Dy()) > 2.2*cssNumber(n.Style["font-size"]) && !componentIsBoxed(n)
 			if variant.specimen == nil && whole && !wraps {
-				variant.specimen = &designSpecimen{node: n, part: n.Box.Sub(n.Box.Min).Inset(-6), variant: variant}
+				room := 2 + 8*len(cssShadowLayers(n.Style["box-shadow"]))
+				variant.specimen = &designSpecimen{node: n, part: n.Box.Sub(n.Box.Min).Inset(-min(room, 10)), variant: variant}
 				fresh = append(fresh, variant.specimen)
 			}
 			if found.Kind == "control" && n.Box.Dy() < 100 {
@@ -136,7 +136,7 @@ func componentControl(n *readNode) string {
 var componentUtility = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(-?[mp][trblxyse]?|[whdzg]|min|max|size|bg|text|font|border|rounded|shadow|ring|flex|grid|gap` +
 		`|space|items|justify|align|self|col|row|container|wrapper|block|inline|hidden|relative|absolute|fixed|sticky` +
-		`|position|float|overflow|opacity|transition|leading|tracking|group|clearfix|active|show|is|has|js|css|sc|ng` +
+		`|position|float|overflow|opacity|transition|leading|tracking|group|clearfix|active|show|no|is|has|js|css|sc|ng` +
 		`|svelte|jsx|astro)($|-)|[^\pL\d_-]`)
 })
 
@@ -273,7 +273,9 @@ func (inventory *designInventory) list() []*designComponent {
 		for _, variant := range c.Variants {
 			own := slices.DeleteFunc(slices.Clone(variant.marks), func(mark string) bool {
 				lacks := func(other *componentVariant) bool { return !slices.Contains(other.marks, mark) }
-				return !slices.ContainsFunc(c.Variants, lacks) || !strings.ContainsFunc(mark, unicode.IsLetter)
+				word, _, _ := strings.Cut(mark, "-")
+				paints := slices.Contains([]string{"bg", "text", "border", "active", "is"}, word)
+				return !slices.ContainsFunc(c.Variants, lacks) || componentUtility().MatchString(mark) && !paints
 			})
 			variant.Name = distinct(cmp.Or(shorten(strings.Join(own[:min(3, len(own))], " "), 60), "default"), key+"\x00")
 		}

@@ -44,6 +44,7 @@ type contrastLayer struct {
 // contrastScene is the backgrounds of a page in the order of their painting.
 type contrastScene struct {
 	order  map[*readNode]int
+	sunk   map[*readNode]int // how many with a negative z-index lie between a stacking context and its own text
 	layers map[*readNode]contrastLayer
 	bands  map[int][]*readNode // the layers that touch each band of the page
 	fixed  []*readNode         // and those that stay behind the whole of it
@@ -53,7 +54,8 @@ type contrastScene struct {
 const contrastBand = 256
 
 func newContrastScene(v *designView) *contrastScene {
-	s := &contrastScene{order: map[*readNode]int{}, layers: map[*readNode]contrastLayer{}, bands: map[int][]*readNode{}}
+	s := &contrastScene{order: map[*readNode]int{}, sunk: map[*readNode]int{},
+		layers: map[*readNode]contrastLayer{}, bands: map[int][]*readNode{}}
 	s.paint(v.Root)
 	for n := range v.Root.all() {
 		box, shown := v.shown[n]
@@ -62,7 +64,8 @@ func newContrastScene(v *designView) *contrastScene {
 		}
 		layer := contrastLayer{node: n, box: box}
 		layer.color, _ = parseColor(n.Style["background-color"])
-		layer.picture = strings.Contains(" img video canvas svg iframe object embed ", " "+n.Tag+" ") ||
+		layer.picture = strings.Contains(" img video canvas svg object embed ", " "+n.Tag+" ") ||
+			n.Tag == "iframe" && len(n.Children) == 0 ||
 			strings.Contains(n.Style["background-image"], "(") && n.Tag != "select" // whose picture is its arrow
 		if n.isPseudo() {
 			layer.box = contrastPseudoBox(n)
@@ -149,6 +152,9 @@ func (s *contrastScene) paint(context *readNode) {
 	walk(context, flow)
 	slices.SortStableFunc(stack, func(a, b *stacked) int { return cmp.Compare(a.z, b.z) })
 	for _, one := range stack {
+		if one == flow {
+			s.sunk[context] = len(s.order) - 1 - s.order[context]
+		}
 		for _, n := range one.nodes {
 			s.order[n] = len(s.order)
 		}
@@ -172,12 +178,7 @@ func contrastScroller(n *readNode) *readNode {
 // behind lists the layers under a text, from the canvas up.
 func (s *contrastScene) behind(n *readNode, box image.Rectangle) []contrastLayer {
 	under := slices.Clone(s.fixed)
-	at, last := box.Min.Add(box.Size().Div(2)), s.order[n]
-	for _, child := range n.Children { // a pseudo-element with a negative z-index is under its element's text
-		if child.isPseudo() && cssNumber(child.Style["z-index"]) < 0 {
-			last = max(last, s.order[child])
-		}
-	}
+	at, last := box.Min.Add(box.Size().Div(2)), s.order[n]+s.sunk[n]
 	if n.isPseudo() {
 		under = append(under, n)
 	}

@@ -70,7 +70,7 @@ func cssColorText(text string) string {
 }
 
 func cssDuration(seconds string) string {
-	if ms := math.Round(cssNumber(seconds) * 1000); ms >= 1 && ms < 1e6 {
+	if ms := math.Round(cssNumber(seconds) * 1000); ms >= 10 && ms < 1e6 {
 		return fmt.Sprintf("%gms", ms)
 	}
 	return ""

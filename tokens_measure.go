@@ -200,7 +200,7 @@ func (v *designView) isChosen(n *readNode, property string) bool {
 		read = designTextColor
 	}
 	if property == "color" || property == "fill" || strings.HasPrefix(property, "font") {
-		for n.Parent != nil && !v.chosen[designChoice{n, property}] && !n.has(property) &&
+		for n.Parent != nil && n.Tag != "html" && !v.chosen[designChoice{n, property}] && !n.has(property) &&
 			n.Style[read] == n.Parent.Style[read] {
 			n = n.Parent
 		}
@@ -228,7 +228,7 @@ func (v *designView) uses(n *readNode) (uses []designUse) {
 		addChosen("color", "color", cssColorText(style[designTextColor]))
 	}
 	if designIsWords(text) && style["display"] != "" {
-		font, before := newDesignFont(style), len(uses)
+		font := newDesignFont(style)
 		addChosen("fontFamily", "font-family", font.family)
 		addChosen("fontSize", "font-size", font.size)
 		addChosen("fontWeight", "font-weight", font.weight)
@@ -240,7 +240,7 @@ func (v *designView) uses(n *readNode) (uses []designUse) {
 			add("letterSpacing", "letter-spacing", font.spacing)
 			uses[len(uses)-1].other = fmt.Sprintf("%gem", roundTo(cssNumber(style["letter-spacing"])/cssNumber(font.size), 3))
 		}
-		if len(uses) > before {
+		if v.isChosen(n, "font-family") {
 			add("typography", "font", font.String())
 		}
 		add("shadow", "text-shadow", cssShadow(style["text-shadow"]))

@@ -73,7 +73,7 @@ func toolTable() []tool {
 
 		// compareTools(),
 
-		// designTools(),
+		designTools(),
 
 		browserTools(),
 

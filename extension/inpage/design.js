@@ -39,7 +39,8 @@ scanner.design = (() => {
           inner = { ...outer, selector };
         } else if (rule instanceof CSSImportRule && rule.styleSheet) flattenSheet(rule.styleSheet, outer, rules);
         else if (rule instanceof CSSMediaRule) inner = underMedia(outer, rule.conditionText);
-        else if (rule instanceof CSSSupportsRule && !CSS.supports(rule.conditionText)) inner = { ...outer, applies: false };
+        else if (rule instanceof CSSSupportsRule && !CSS.supports(rule.conditionText))
+          inner = { ...outer, applies: false };
         const { style, cssRules } = /** @type {CSSStyleRule} */ (rule);
         if (style && inner.selector) rules.push({ ...inner, style });
         if (cssRules?.length) flatten(cssRules, inner, rules);
@@ -149,14 +150,17 @@ scanner.design = (() => {
       const { cssText } = style;
       if (!cssText.includes("--")) return;
       for (const [, user, value] of cssText.matchAll(/(?:^|; )([^\s:;]+): ([^;]*)/g)) {
-        for (const [, wrapper, name] of value.matchAll(/(?:\b(rgb|hsl|oklch|oklab|lch|lab)a?\(\s*)?var\(\s*(--[^\s,)]+)/g)) {
+        for (const [, wrapper, name] of value.matchAll(
+          /(?:\b(rgb|hsl|oklch|oklab|lch|lab)a?\(\s*)?var\(\s*(--[^\s,)]+)/g,
+        )) {
           property(name).usedIn.add(user);
           property(name).wrapper ??= wrapper;
+          property(name).live ||= drawn.length > 0;
         }
       }
       for (const name of [...style].filter((name) => name.startsWith("--"))) {
         property(name).internal ||= selector.startsWith("*"); // a framework's scratch space, reset on every element
-        if (elements.length > 0) property(name).values.push(style.getPropertyValue(name).trim());
+        if (elements.length > 0) property(name).values.push([style.getPropertyValue(name).trim(), elements[0]]);
         property(name).homes.push(...elements.slice(0, 20));
       }
     }
@@ -182,10 +186,11 @@ scanner.design = (() => {
 
   /**
    * @typedef {object} Property a custom property
-   * @property {string[]} values as written, in the rules that match
+   * @property {Array<[string, Element]>} values as written in each rule that matches, and the first that it matches
    * @property {Element[]} homes the elements that those rules match
    * @property {Set<string>} usedIn the properties that refer to it
    * @property {string} [wrapper] the colour function around it, if it holds bare channels
+   * @property {boolean} [live] a rule that matches refers to it
    * @property {boolean} [internal]
    */
 
@@ -200,12 +205,13 @@ scanner.design = (() => {
     const { colorScheme } = page;
     const kinds = `flex-grow color text-indent transition-duration transition-timing-function background-image
       box-shadow font-family`.split(/\s+/);
-    const declared = [...properties].map(([name, { values, homes, usedIn, wrapper, internal }]) => {
+    const declared = [...properties].map(([name, { values, homes, usedIn, wrapper, live, internal }]) => {
       const scoped = page.getPropertyValue(name) === "";
       const styles = scoped ? homes.map((home) => getComputedStyle(home)) : [page];
       const found = new Set(styles.map((style) => style.getPropertyValue(name).trim()));
-      const value = found.size === 1 && !internal ? [...found][0] : "";
-      const aliases = values.flatMap((written) => /^var\(\s*(--[^\s,)]+)/.exec(written)?.[1] ?? []);
+      const value = found.size === 1 && !internal && (live || !scoped) ? [...found][0] : "";
+      const own = values.filter(([, home]) => scoped || home.contains(document.body));
+      const aliases = own.flatMap(([written]) => /^var\(\s*(--[^\s,)]+)/.exec(written)?.[1] ?? []);
       const alias = aliases.findLast((other) => value && styles[0].getPropertyValue(other).trim() === value);
       const channels = /^[\d.]+(%|deg)?([\s,]+[\d.]+%?){2}$/.test(value);
       const text = channels ? `${wrapper ?? (value.endsWith("%") ? "hsl" : "rgb")}(${value})` : value;
@@ -325,7 +331,13 @@ scanner.design = (() => {
   }
 
   /** Puts a tab of ours at rest in one scheme. @param {boolean} dark */
-  function showScheme(dark) {
+  async function showScheme(dark) {
+    // A fade that a script drives shows only as writes to a style attribute.
+    let [stillFrames, until] = [0, performance.now() + 1000];
+    const observer = new MutationObserver(() => (stillFrames = 0));
+    observer.observe(document, { subtree: true, attributeFilter: ["style"] });
+    while (stillFrames++ < 2 && performance.now() < until) await base.nextFrame();
+    observer.disconnect();
     settle(true);
     const selector = switchTheme(dark);
     settle(true);
@@ -350,7 +362,10 @@ scanner.design = (() => {
         attrs: Object.fromEntries([...link.attributes].map(({ name, value }) => [name, value.slice(0, 500)])),
       };
     });
-    return { links: all, nofollow: metas.some((meta) => /\b(nofollow|none)\b/i.test(meta.getAttribute("content") ?? "")) };
+    return {
+      links: all,
+      nofollow: metas.some((meta) => /\b(nofollow|none)\b/i.test(meta.getAttribute("content") ?? "")),
+    };
   }
 
   /**

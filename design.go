@@ -1,0 +1,289 @@
+// The extract_design tool: its arguments, the pages that it reads, and the files that it writes.
+
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+func designTools() []tool {
+	return []tool{newTool(tool{name: "extract_design", command: "design", set: setCapture, fromShell: addressesFromShell,
+		about: "Write a site's design, light and dark, as tokens (DTCG, CSS, Tailwind), an audit and a contrast report. " +
+			"Give one of tabId, url, urls, crawl.",
+		example: "--url example.com\n--crawl example.com --components --out brand", show: showDesign,
+	}, extractDesign)}
+}
+
+type designArgs struct {
+	TabID      *int     `json:"tabId" flag:"tab" about:"read as it stands" help:"an open tab, read as it stands"`
+	URL        string   `json:"url" flag:"-" help:"a page, loaded under each colour scheme"`
+	URLs       []string `json:"urls" flag:"-" range:"1,20" about:"up to 20, one site" help:"up to 20 pages of one site"`
+	Crawl      string   `json:"crawl" about:"start address" help:"an address from which to follow links"`
+	MaxPages   int      `json:"maxPages" default:"10" range:"1,50" help:"the most pages that a crawl opens"`
+	Depth      int      `json:"depth" default:"2" range:"0,5" help:"the most links between the start and a page"`
+	MinUses    int      `json:"minUses" default:"2" range:"1," about:"for an undeclared token" help:"the uses that make a token of a value with no declared name"`
+	Components bool     `json:"components" about:"also a catalogue" help:"also write components.json, components.md and catalog.pdf"`
+	OutputPath string   `json:"outputPath" flag:"out" about:"folder" help:"the folder for the files (design-<host>)"`
+	browserArgs
+	shellAddresses
+}
+
+// designPage accounts for one address.
+type designPage struct {
+	URL        string   `json:"url"`
+	OK         bool     `json:"ok"`
+	Message    string   `json:"message,omitempty"`
+	Landed     string   `json:"landed,omitempty"` // where it led, if that is elsewhere
+	Left       string   `json:"left,omitempty"`   // why it was left out
+	Challenges []string `json:"challenges,omitempty"`
+	failure    *failure
+}
+
+// Why a page was left out, beyond the reasons for which a link is skipped.
+const leftAlreadyRead = "alreadyRead"
+
+type designCrawlResult struct {
+	Robots  string         `json:"robots"` // read, or absent
+	Skipped map[string]int `json:"skipped"`
+}
+
+type designResult struct {
+	Directory      string             `json:"directory"`
+	Files          []string           `json:"files"`
+	Tokens         map[string]int     `json:"tokens"`
+	Declared       int                `json:"declared"`
+	UnusedDeclared []string           `json:"unusedDeclared"`
+	MoreUnused     int                `json:"moreUnusedDeclared,omitempty"` // over MCP; extract.json has them all
+	Contrast       contrastCounts     `json:"contrast"`
+	NearlyEqual    int                `json:"nearlyEqual"`
+	DarkDiffers    bool               `json:"darkDiffers"`
+	OnePage        int                `json:"onePage"`
+	Pages          []designPage       `json:"pages"`
+	Crawl          *designCrawlResult `json:"crawl,omitempty"`
+	Components     map[string]int     `json:"components,omitempty"`
+	BrowserID      string             `json:"browserId"`
+}
+
+// designRun is one call of the tool.
+type designRun struct {
+	*call
+	args      *designArgs
+	browser   *browser
+	survey    *designSurvey
+	inventory *designInventory // nil without `components`
+	crawler   *crawler         // nil without `crawl`
+	read      map[string]bool  // by crawlKey
+	result    designResult
+}
+
+func extractDesign(c *call, args *designArgs) (any, error) {
+	addresses, err := args.addresses(c)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := c.resolvePath(args.OutputPath, true)
+	if err != nil {
+		return nil, err
+	}
+	if folder.Exists && !folder.IsDir {
+		return nil, fail(errBadArgument, "%s is a file, and a design is a folder of files.", folder.Path).hint("Name a folder.")
+	}
+	run := &designRun{call: c, args: args, survey: newDesignSurvey(), read: map[string]bool{}}
+	if args.Components {
+		run.inventory = &designInventory{map[string]*designComponent{}, map[string]*designSpecimen{}}
+	}
+	if run.browser, err = c.browser(args.BrowserID, args.WaitSeconds); err != nil {
+		return nil, err
+	}
+	switch {
+	case args.TabID != nil:
+		err = run.readTab(*args.TabID)
+	case args.Crawl != "":
+		err = run.crawl(addresses[0], 0)
+	default:
+		for i := 0; i < len(addresses) && err == nil; i++ {
+			c.progress(i, len(addresses), addresses[i].String())
+			_, err = run.visit(addresses[i])
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if first := run.result.Pages[0].failure; len(run.survey.pages) == 0 {
+		if len(run.result.Pages) > 1 {
+			first.Message = "No page could be read. The first: " + first.Message
+		}
+		return nil, first
+	}
+	return &run.result, run.write(folder.Path)
+}
+
+// addresses checks that there is one source, and that its addresses are of one site.
+func (args *designArgs) addresses(c *call) (addresses []*url.URL, err error) {
+	given := []bool{args.TabID != nil, args.URL != "", args.URLs != nil, args.Crawl != ""}
+	if count := len(slices.DeleteFunc(given, func(is bool) bool { return !is })); count != 1 {
+		return nil, fail(errBadArgument, "Exactly one of tabId, url, urls and crawl is needed, and %d were given.", count).
+			hint("In a shell they are --tab, --url, --urls and --crawl.")
+	}
+	typed := args.URLs
+	if one := args.URL + args.Crawl; one != "" {
+		typed = []string{one}
+	}
+	for _, text := range typed {
+		if text, err = c.address(text); err != nil {
+			return nil, err
+		}
+		address := parseAddress(text)
+		if addresses = append(addresses, address); !sameSite(address, addresses[0]) {
+			return nil, fail(errBadArgument, "%s and %s are different sites, and urls make one design.", addresses[0], address).
+				hint("Make one call for each site.")
+		}
+		if args.Crawl != "" && !strings.HasPrefix(address.Scheme, "http") {
+			return nil, fail(errBadArgument, "A crawl needs an http or https address.").hint("Name the pages with urls.")
+		}
+	}
+	return addresses, nil
+}
+
+// crawl reads from a start address outwards. It starts again where that moves to https or to "www.", since
+// robots.txt holds for one origin.
+func (run *designRun) crawl(start *url.URL, moves int) error {
+	robots, found, err := run.fetchRobots(start)
+	if err != nil {
+		return err
+	}
+	if !robots.allows(start) {
+		return fail(errDenied, "The robots.txt of %s disallows %s.", start.Host, start.RequestURI()).
+			hint("Name the pages to read with url or urls.")
+	}
+	run.crawler = newCrawler(start, robots, run.args.Depth)
+	for target, more := (crawlTarget{start, 0}), true; more; {
+		run.progress(len(run.result.Pages), run.args.MaxPages, target.address.String())
+		links, err := run.visit(target.address)
+		if err != nil {
+			return err
+		}
+		first := run.result.Pages[0]
+		if moved := parseAddress(first.Landed); first.Left == skipOtherSite && sameSite(moved, start) && moves < 3 {
+			run.result.Pages = nil
+			return run.crawl(moved, moves+1)
+		}
+		run.crawler.add(links.Links, links.Nofollow, target.depth)
+		target, more = run.crawler.next(len(run.result.Pages) < run.args.MaxPages)
+	}
+	run.result.Crawl = &designCrawlResult{found, map[string]int{}}
+	for reason, addresses := range run.crawler.passedOver() {
+		run.result.Crawl.Skipped[reason] = len(addresses)
+	}
+	return nil
+}
+
+// write writes all the files or none, and completes the result.
+func (run *designRun) write(folder string) (err error) {
+	d, result := newDesignTokens(run.survey, run.args.MinUses), &run.result
+	clusters, account := d.nearlyEqual(), []any{"minUses", run.args.MinUses, "pages", result.Pages}
+	if run.crawler != nil {
+		account = append(account, "skipped", run.crawler.passedOver())
+	}
+	type file struct {
+		name, mark string
+		write      func(io.Writer) error
+	}
+	files := []file{
+		{"tokens.json", designMark, writeBytes(d.tokensJSON())},
+		{"tokens.css", designMark, writeBytes(d.tokensCSS())},
+		{"tailwind.preset.js", designMark, writeBytes(d.tailwindPreset())},
+		{"audit.md", designMark, writeBytes(d.auditReport(clusters))},
+		{"contrast.md", designMark, writeBytes(d.contrastReport())},
+		{"extract.json", designMark, writeBytes(d.extractJSON(account...))},
+	}
+	if run.inventory != nil {
+		components := run.inventory.list()
+		result.Components = map[string]int{"count": len(components), "variants": 0}
+		for _, component := range components {
+			result.Components["variants"] += len(component.Variants)
+		}
+		listed := orderedJSON{"about", "Components " + designMark, "components", components}
+		files = append(files, file{"components.json", designMark, writeBytes(listed.indented())},
+			file{"components.md", designMark, writeBytes(d.componentsReport(components))},
+			file{"catalog.pdf", "page-scanner", func(w io.Writer) error { return d.writeCatalog(w, run.inventory, components) }})
+	}
+	if run.args.OutputPath == "" {
+		if folder, err = run.freeFolder(folder); err != nil {
+			return err
+		}
+	}
+	place := placement{Dir: folder, Replace: true}
+	for _, f := range files {
+		spool, err := run.spool(f.write)
+		if err != nil {
+			return err
+		}
+		place.Files = append(place.Files, placedFile{Suffix: f.name, Spool: spool, Marks: []string{f.mark}})
+	}
+	result.Directory, result.BrowserID, result.Tokens = folder, run.browser.id, map[string]int{}
+	for _, t := range d.all() {
+		if result.Tokens[t.group]++; t.declared {
+			result.Declared++
+		}
+	}
+	if result.UnusedDeclared = d.unused; run.settings.MCP && len(d.unused) > 40 {
+		result.UnusedDeclared, result.MoreUnused = d.unused[:40], len(d.unused)-40
+	}
+	result.Contrast, result.DarkDiffers = d.contrastCounts(), d.darkDiffers()
+	result.NearlyEqual, result.OnePage = len(clusters), len(d.onePage())
+	result.Files, err = run.place(place)
+	return err
+}
+
+// freeFolder suggests design-<host>, with a number if that is taken: a suggested name never replaces anything.
+func (run *designRun) freeFolder(parent string) (string, error) {
+	source := cmp.Or(run.result.Pages[0].URL, run.survey.pages[0])
+	name := "design-" + cmp.Or(safeName(parseAddress(source).Hostname()), "page")
+	for n, suffix := 2, ""; ; n, suffix = n+1, fmt.Sprint("-", n) {
+		folder, err := run.resolvePath(filepath.Join(parent, name+suffix), true)
+		if err != nil || !folder.Exists {
+			return folder.Path, err
+		}
+	}
+}
+
+func showDesign(w io.Writer, data []byte) {
+	var result designResult
+	_ = json.Unmarshal(data, &result)
+	var text designReport
+	for _, page := range result.Pages {
+		if page.Message != "" {
+			text.line("%s: %s", page.URL, page.Message)
+		}
+	}
+	counted := func(counts map[string]int) (parts []string) {
+		for _, name := range slices.Sorted(maps.Keys(counts)) {
+			parts = append(parts, fmt.Sprint(counts[name], " ", name))
+		}
+		return parts
+	}
+	text.line("Pages: %d read", len(slices.DeleteFunc(result.Pages, func(page designPage) bool { return !page.OK })))
+	if result.Crawl != nil {
+		text.line("Links skipped: %s", cmp.Or(strings.Join(counted(result.Crawl.Skipped), ", "), "none"))
+	}
+	text.line("Tokens: %s (%d declared)", cmp.Or(strings.Join(counted(result.Tokens), ", "), "none"), result.Declared)
+	text.line("Dark scheme differs: %t", result.DarkDiffers)
+	text.line("Audit: %d nearly equal, %d on one page only, %d declared colours unused", result.NearlyEqual, result.OnePage,
+		len(result.UnusedDeclared))
+	text.line("Contrast: %d of %d pairs fail, %d over a picture", result.Contrast.Failing, result.Contrast.Pairs,
+		result.Contrast.OverImage)
+	if result.Components != nil {
+		text.line("Components: %d, in %d variants", result.Components["count"], result.Components["variants"])
+	}
+	text.line("%s", result.Directory)
+	_, _ = io.WriteString(w, printable(text.String()))
+}
