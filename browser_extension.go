@@ -1,0 +1,135 @@
+// The route through the extension in the person's own browser, and the daemon's end of the link to it.
+
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log"
+	"strconv"
+	"strings"
+	"sync/atomic"
+)
+
+// extensionRoute passes each call on. What may be done is decided at the other end, in extension/policy.js.
+type extensionRoute struct {
+	link    *link
+	browser *browser
+	chosen  atomic.Pointer[routePolicy]
+}
+
+// extensionHello is the extension's first request.
+type extensionHello struct {
+	Protocol int
+	ID       string
+	Name     string
+	Build    string // of the files that it was loaded from, if install wrote them
+	routePolicy
+}
+
+// serveExtension answers an extension, and lends its browser to calls until the link ends.
+func serveExtension(peer bridgePeer, pool *browserPool) {
+	l := newLink(peer.wire, fail(errBrowserGone, "The person's browser disconnected.").
+		hint("Repeat the call when the Page Scanner extension's settings say Connected."))
+	r := &extensionRoute{link: l, browser: newBrowser(l, "", "", "extension")}
+	r.browser.route, l.onEvent = r, r.handle
+	var greeted, lent atomic.Bool
+	l.onRequest = func(ctx context.Context, method string, params json.RawMessage) (any, error) {
+		switch {
+		case method == "hello" && !greeted.Swap(true):
+			return r.greet(params)
+		case method == "lend" && r.chosen.Load() != nil && !lent.Swap(true):
+			_, err := updateConfig(ctx, func(cfg *config) { cfg.Connected = true })
+			log.Printf("the browser %s (%q) is connected", r.browser.id, r.browser.label)
+			pool.addExtension(r.browser)
+			return nil, err
+		}
+		return nil, fail(errVersion, "page-scanner %s has no %q for the extension.", version, method).hint("Update page-scanner.")
+	}
+	l.run()
+}
+
+// greet tells the extension whether newer files are waiting for it. The helper shook hands with its own protocol
+// number, so the extension's is checked here.
+func (r *extensionRoute) greet(params json.RawMessage) (any, error) {
+	var hello extensionHello
+	if err := json.Unmarshal(params, &hello); err != nil {
+		return nil, err
+	}
+	answer := object{"version": version, "reloadFor": ""}
+	if record := readInstallRecord(); hello.Build != "" && hello.Build != record.Build {
+		answer["reloadFor"] = record.Build
+	}
+	r.browser.id, r.browser.label = shorten(hello.ID, 40), shorten(hello.Name, 60)
+	if hello.Protocol == bridgeProtocol {
+		r.chosen.Store(&hello.routePolicy)
+	} else if answer["reloadFor"] == "" {
+		older := map[bool]string{true: "the extension", false: "page-scanner"}[hello.Protocol < bridgeProtocol]
+		return nil, fail(errVersion, "The extension and page-scanner %s do not match.", version).hint("Update %s.", older)
+	}
+	return answer, nil
+}
+
+func (r *extensionRoute) handle(m linkMessage) {
+	switch m.Method {
+	case "policy":
+		var chosen routePolicy
+		if json.Unmarshal(m.Params, &chosen) == nil {
+			r.chosen.Store(&chosen)
+		}
+	case "announce":
+		var news browserEvent
+		if json.Unmarshal(m.Params, &news) == nil {
+			r.browser.announce(news)
+		}
+	case "detached":
+		tab, _ := strconv.Atoi(string(jsonMember(m.Params, "tabId")))
+		r.browser.detached(tab, parseFailure(jsonMember(m.Params, "cause")))
+	default:
+		number, session, _ := strings.Cut(m.Session, "/")
+		tab, _ := strconv.Atoi(number)
+		r.browser.deliver(tab, cdpEvent{session, m.Method, m.Params})
+	}
+}
+
+func (r *extensionRoute) policy() routePolicy { return *r.chosen.Load() }
+
+func (r *extensionRoute) listTabs(ctx context.Context) (list tabList, err error) {
+	err = r.link.call(ctx, "listTabs", nil, &list)
+	return list, err
+}
+
+func (r *extensionRoute) openTab(ctx context.Context, windowID int) (int, error) {
+	var opened tabInfo
+	err := r.link.call(ctx, "openTab", object{"windowId": windowID}, &opened)
+	return opened.TabID, err
+}
+
+func (r *extensionRoute) closeTab(ctx context.Context, tab int) error {
+	return r.link.call(ctx, "closeTab", object{"tabId": tab}, nil)
+}
+
+func (r *extensionRoute) attach(ctx context.Context, tab int) error {
+	return r.link.call(ctx, "attach", object{"tabId": tab}, nil)
+}
+
+func (r *extensionRoute) detach(ctx context.Context, tab int) error {
+	return r.link.call(ctx, "detach", object{"tabId": tab}, nil)
+}
+
+func (r *extensionRoute) send(ctx context.Context, tab int, session, method string, params any) (json.RawMessage, error) {
+	return r.link.request(ctx, fmt.Sprintf("%d/%s", tab, session), method, params)
+}
+
+func (r *extensionRoute) loadScript(ctx context.Context, call scriptCall) (json.RawMessage, error) {
+	return r.link.request(ctx, "", "loadScript", call)
+}
+
+func (r *extensionRoute) callScript(ctx context.Context, call scriptCall) (json.RawMessage, error) {
+	return r.link.request(ctx, "", "callScript", call)
+}
+
+func (r *extensionRoute) prompt(ctx context.Context, tab int, reason string) error {
+	return r.link.call(ctx, "prompt", object{"tabId": tab, "reason": shorten(reason, 300)}, nil)
+}

@@ -1,0 +1,248 @@
+// The debugger's hold on a tab: taking it, getting it back when Chrome drops it, and giving it up.
+
+import { guardFrames } from "./foreign.js";
+import { Failure } from "./link.js";
+import { blockedSite, isBlocked, refusalOf } from "./policy.js";
+import { noteActivity, settings } from "./store.js";
+
+/** @type {Map<number, Hold>} */
+export const holds = new Map();
+/** After the person cancels the debugging bar, nothing attaches for this long: not even a call already on its way. */
+const stopMs = 3000;
+let stoppedAt = 0;
+
+/** @param {number} ms */
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** @param {number} tabId */
+export const noTab = (tabId) =>
+  new Failure("NO_TAB", `There is no tab ${tabId}; it may have been closed.`, "List the tabs for the current ids.");
+
+const stopped = () =>
+  new Failure("STOPPED_BY_PERSON", "The person cancelled Chrome's debugging bar.", "Stop, and ask them before going on.");
+
+/** Says why Chrome itself refuses a tab. @param {unknown} error */
+function refusedByChrome(error) {
+  const { message } = Failure.of(error);
+  if (/different extension/.test(message)) {
+    return new Failure(
+      "RESTRICTED_PAGE",
+      "The tab holds a frame of another extension, such as a password manager's menu, so Chrome does not lend it.",
+      `Open its address in a new tab instead, or ask the person to turn on "Work in tabs where another extension already shows a frame" in Page Scanner's settings.`,
+    );
+  }
+  const hint = `It may show a security warning, be closed to extensions by policy, or be a file without "Allow access to file URLs".`;
+  return new Failure("RESTRICTED_PAGE", `Chrome does not lend this tab: ${message}`, hint);
+}
+
+/** Gives a tab, unless it is gone or an agent may not see what it shows. @param {number} tabId */
+export async function lendableTab(tabId) {
+  const tab = await chrome.tabs.get(tabId).catch(() => Promise.reject(noTab(tabId)));
+  const refusal = refusalOf(tab.url || tab.pendingUrl || "about:blank");
+  if (refusal) throw refusal;
+  const frames = settings.blocked.length > 0 ? await chrome.webNavigation.getAllFrames({ tabId }) : [];
+  if (frames?.some((frame) => !frame.errorOccurred && isBlocked(frame.url))) throw blockedSite();
+  return tab;
+}
+
+/** One attached tab. */
+export class Hold {
+  /** Why the tab is no longer ours. @type {Failure | undefined} */
+  cause;
+  /** How often Chrome has taken the debugger away. */
+  losses = 0;
+  /** Settles when commands can go through. @type {Promise<unknown>} */
+  usable = Promise.resolve();
+  /** The calls that set lasting state, to be made again after a loss. @type {Map<string, object>} */
+  lasting = new Map();
+  /** The sessions of cross-origin frames. @type {Set<string>} */
+  children = new Set();
+  /** The top frame, as the daemon last heard of it. */
+  top = { id: "", loaderId: "", url: "" };
+  /** When an agent last sent input or a script, which may open a popup or lead to another site. */
+  actedAt = 0;
+  /** What the daemon wants to intercept. @type {Array<Record<string, string>>} */
+  patterns = [];
+  /** Set while relay.js navigates: sees each event first, and may keep it back. @type {((method: string, params: any) => boolean) | undefined} */
+  overhear;
+  /** While this is set, only the events that it matches are news. @type {RegExp | undefined} */
+  only;
+
+  /**
+   * @param {number} tabId
+   * @param {import("./link.js").Link} link
+   * @param {boolean} own Whether an agent opened the tab.
+   */
+  constructor(tabId, link, own) {
+    this.tabId = tabId;
+    this.link = link;
+    this.own = own;
+  }
+
+  /** A DevTools call of the extension's own. @type {(method: string, params?: any, sessionId?: string) => Promise<any>} */
+  raw = (method, params, sessionId) => chrome.debugger.sendCommand({ tabId: this.tabId, sessionId }, method, params);
+
+  /** @type {(method: string, params: object, sessionId?: string) => void} */
+  tell = (method, params, sessionId = "") => this.link.notify(method, params, `${this.tabId}/${sessionId}`);
+
+  /**
+   * Makes a DevTools call, across losses of the debugger.
+   * @param {string} method
+   * @param {object} params
+   * @param {string} [sessionId]
+   * @param {() => object} [ifCutShort] For a call that may have run and must not run twice.
+   * @returns {Promise<any>}
+   */
+  async send(method, params, sessionId, ifCutShort) {
+    for (;;) {
+      await this.usable;
+      if (this.cause) throw this.cause;
+      const { losses } = this;
+      try {
+        const result = await this.raw(method, params, sessionId);
+        if (!this.cause) return result;
+      } catch (error) {
+        const { message } = Failure.of(error);
+        if (message.startsWith("{")) throw this.cause ?? new Failure("BROWSER_ERROR", JSON.parse(message).message);
+        // Chrome fails the calls first, and then says that it has detached and why.
+        for (let waits = 0; waits < 50 && losses === this.losses && !this.cause; waits++) await pause(10);
+        if (losses === this.losses) throw this.cause ?? refusedByChrome(error);
+        await this.usable;
+        if (ifCutShort && message.startsWith("Detached") && !this.cause) return ifCutShort();
+      }
+    }
+  }
+
+  async take() {
+    holds.set(this.tabId, this);
+    this.usable = this.#attach(0).catch((error) => this.end(Failure.of(error)));
+    await this.usable;
+    if (this.cause) throw this.cause;
+    this.#beat();
+  }
+
+  /** @param {number} patienceMs How long another extension's frame may take to go. */
+  async #attach(patienceMs) {
+    for (let deadline = Date.now() + patienceMs, cleared = false; !this.cause; await pause(50)) {
+      if (Date.now() - stoppedAt < stopMs) throw stopped();
+      const tab = await lendableTab(this.tabId);
+      const error = await chrome.debugger.attach({ tabId: this.tabId }, "1.3").catch((thrown) => thrown);
+      // A hold outlives a worker that crashed, and a detach that Chrome refused.
+      if (!error || /already attached/.test(error.message)) return this.#prepare(tab);
+      if (!cleared && /different extension/.test(error.message)) {
+        cleared = await this.#guardByScripting("clear");
+        if (cleared) deadline = Date.now() + 5000;
+      }
+      if (Date.now() >= deadline) throw await lendableTab(this.tabId).then(() => refusedByChrome(error));
+    }
+  }
+
+  /** The page's own answers are not waited for: a dialog may be holding it up. @param {chrome.tabs.Tab} tab */
+  async #prepare(tab) {
+    if (this.cause) return this.#letGo();
+    const source = `(${guardFrames})("watch")`;
+    this.raw("Page.addScriptToEvaluateOnNewDocument", { source, worldName: "frame-guard" }).catch(() => {});
+    if (tab.frozen) this.raw("Page.setWebLifecycleState", { state: "active" }).catch(() => {});
+    if (settings.blocked.length > 0 || this.patterns.length > 0) await this.intercept(this.raw).catch(() => {});
+  }
+
+  /**
+   * Has Chrome pause the requests that may be for a blocked site, and those that the daemon wants.
+   * @param {(method: string, params: object) => Promise<unknown>} send
+   * @param {object[]} [more]
+   */
+  intercept(send, more = []) {
+    const patterns = [...more, ...settings.blocked.map((site) => ({ urlPattern: `*${site}*` })), ...this.patterns];
+    return patterns.length > 0 ? send("Fetch.enable", { patterns }) : send("Fetch.disable", {});
+  }
+
+  /** Works only if the person gave access to sites, or to this tab by a click. @param {"clear" | "rest"} order */
+  async #guardByScripting(order) {
+    const target = { tabId: this.tabId, allFrames: true };
+    const running = chrome.scripting.executeScript({ target, func: guardFrames, args: [order], injectImmediately: true });
+    return running.then(Boolean, () => false);
+  }
+
+  /** @param {"rest" | number} order */
+  async #guard(order) {
+    const frameId = this.top.id || (await this.raw("Page.getFrameTree")).frameTree.frame.id;
+    const world = await this.raw("Page.createIsolatedWorld", { frameId, worldName: "frame-guard" });
+    const expression = `(${guardFrames})(${JSON.stringify(order)})`;
+    await this.raw("Runtime.evaluate", { expression, contextId: world.executionContextId });
+  }
+
+  async #beat() {
+    for (; !this.cause; await pause(300)) await this.#guard(this.losses).catch(() => {});
+  }
+
+  /** Chrome took the debugger away without the person asking: for a foreign frame, or because the tab is gone. */
+  lost() {
+    this.losses++;
+    for (const sessionId of this.children) this.tell("Target.detachedFromTarget", { sessionId });
+    this.children.clear();
+    this.usable = this.usable.then(() => this.#attach(10_000)).then(
+      () => this.#catchUp().catch(() => {}), // a further loss leads here again
+      (error) => this.end(Failure.of(error)),
+    );
+  }
+
+  /** Restores the session's state, and tells the daemon what it missed. */
+  async #catchUp() {
+    await this.#guard(this.losses);
+    this.only = /^(Page|Target|Fetch)\./; // enabling the others repeats their past
+    await Promise.allSettled([...this.lasting].map(([method, params]) => this.raw(method, params)));
+    this.only = undefined;
+    const { frame } = (await this.raw("Page.getFrameTree")).frameTree;
+    if (frame.loaderId !== this.top.loaderId) this.tell("Page.frameNavigated", { frame });
+    this.top = frame;
+    if ((await chrome.tabs.get(this.tabId)).status !== "complete") return;
+    this.tell("Page.loadEventFired", {});
+    this.tell("Page.frameStoppedLoading", { frameId: frame.id });
+  }
+
+  /** Gives the tab up, and tells the daemon why unless it asked. @param {Failure} [cause] */
+  async end(cause) {
+    if (this.cause) return;
+    this.cause = cause ?? noTab(this.tabId);
+    if (cause) this.link.notify("detached", { tabId: this.tabId, cause });
+    this.usable = this.#letGo();
+    await this.usable;
+    if (holds.get(this.tabId) === this) holds.delete(this.tabId);
+  }
+
+  async #letGo() {
+    this.#guardByScripting("rest");
+    await Promise.race([this.#guard("rest").catch(() => {}), pause(200)]);
+    await chrome.debugger.detach({ tabId: this.tabId }).catch(() => {}); // Chrome may have done it already
+  }
+}
+
+export const releaseAll = () => Promise.all([...holds.values()].map((hold) => hold.end()));
+
+/** Applies a change of the blocked sites to the tabs in use. */
+export function reviewAll() {
+  for (const hold of holds.values()) {
+    lendableTab(hold.tabId).then(
+      () => hold.intercept(hold.raw).catch(() => {}),
+      (error) => hold.end(Failure.of(error)),
+    );
+  }
+}
+
+chrome.debugger.onDetach.addListener(({ tabId = 0 }, reason) => {
+  const hold = holds.get(tabId);
+  if (reason === "canceled_by_user") {
+    stoppedAt = Date.now();
+    noteActivity("Was stopped by you");
+    hold?.end(stopped());
+  } else if (hold && !hold.cause) {
+    hold.lost();
+  }
+});
+
+// The last line of defence: a page from a cache or a service worker, or deep in other sites' frames, is not intercepted.
+chrome.webNavigation.onCommitted.addListener(({ tabId, frameId, url }) => {
+  if (!holds.has(tabId)) return;
+  const refusal = frameId === 0 || isBlocked(url) ? refusalOf(url) : undefined;
+  if (refusal) holds.get(tabId)?.end(refusal);
+});

@@ -1,0 +1,166 @@
+// What an agent may ask of this browser. Every command and every event passes through this file.
+
+import { Failure } from "./link.js";
+import { settings } from "./store.js";
+
+/** CDP methods for the capture-only level. None runs script text, sends input or reads cookies. */
+const captureMethods = new Set([
+  "CSS.disable",
+  "CSS.enable",
+  "CSS.forcePseudoState",
+  "CSS.getStyleSheetText",
+  "DOM.describeNode",
+  "DOM.disable",
+  "DOM.enable",
+  "DOM.getDocument",
+  "DOM.getFrameOwner",
+  "DOM.requestNode",
+  "DOM.resolveNode",
+  "DOMDebugger.getEventListeners",
+  "Emulation.clearDeviceMetricsOverride",
+  "Emulation.setDeviceMetricsOverride",
+  "Emulation.setEmulatedMedia",
+  "Emulation.setFocusEmulationEnabled",
+  "Emulation.setScrollbarsHidden",
+  "Fetch.continueRequest",
+  "Fetch.disable",
+  "Fetch.enable",
+  "Fetch.failRequest",
+  "IO.close",
+  "IO.read",
+  "Inspector.enable",
+  "Network.enable",
+  "Network.loadNetworkResource",
+  "Page.captureScreenshot",
+  "Page.createIsolatedWorld",
+  "Page.enable",
+  "Page.getFrameTree",
+  "Page.getLayoutMetrics",
+  "Page.handleJavaScriptDialog",
+  "Page.navigate",
+  "Page.printToPDF",
+  "Page.startScreencast",
+  "Page.stopLoading",
+  "Page.stopScreencast",
+  "Target.setAutoAttach",
+]);
+
+/** The methods that driving adds. */
+const driveMethods = new Set([
+  "Input.dispatchDragEvent",
+  "Input.dispatchKeyEvent",
+  "Input.dispatchMouseEvent",
+  "Input.insertText",
+  "Input.setInterceptDrags",
+  "Log.disable",
+  "Log.enable",
+  "Page.getNavigationHistory",
+  "Page.navigateToHistoryEntry",
+  "Page.setInterceptFileChooserDialog",
+  "Runtime.callFunctionOn",
+  "Runtime.disable",
+  "Runtime.enable",
+  "Runtime.evaluate",
+  "Runtime.getProperties",
+  "Runtime.releaseObjectGroup",
+  "Runtime.terminateExecution",
+]);
+
+/** The methods that change where a tab is. At the capture-only level they are for the agent's own tabs. */
+const movingMethods = new Set(["Page.navigate", "Page.stopLoading", "Page.handleJavaScriptDialog"]);
+
+/** Whether an event reaches the daemon. The extra information on requests is where cookies travel. @param {string} method */
+export const isRelayed = (method) => !/ExtraInfo$|^Network\.(webSocket|dataReceived|eventSource)|^Page\.screencast/.test(method);
+
+/** Parameters that are dropped, for they would let a harmless method do more. @type {Record<string, string[]>} */
+const droppedParams = {
+  "Fetch.continueRequest": ["url", "method", "postData", "headers", "interceptResponse"],
+  "Page.createIsolatedWorld": ["grantUniveralAccess"],
+  "Page.navigate": ["frameId", "referrer"],
+};
+
+/** @param {string} what Completes "an agent may not". */
+export function requireDriving(what) {
+  if (settings.access === "drive") return;
+  throw new Failure(
+    "NOT_ALLOWED",
+    `This browser is lent for capturing only, so an agent may not ${what}.`,
+    `Ask the person to choose "Capture and drive" in the Page Scanner extension's settings, or use the browser "own".`,
+  );
+}
+
+/**
+ * Throws unless the command is allowed; takes out of `params` what is never passed on.
+ * @param {string} method
+ * @param {Record<string, any>} params
+ * @param {boolean} ownTab Whether an agent opened the tab.
+ */
+export function checkCommand(method, params, ownTab) {
+  if (driveMethods.has(method)) requireDriving("click, type or run scripts");
+  else if (!captureMethods.has(method)) throw new Failure("NOT_ALLOWED", `The extension does not pass on ${method}.`);
+  if (movingMethods.has(method) && !ownTab) requireDriving("change a tab of the person's");
+  for (const name of droppedParams[method] ?? []) delete params[name];
+  if (method === "Page.navigate" || method === "Network.loadNetworkResource") checkAddress(params.url);
+  if (method === "Network.loadNetworkResource" && new URL(params.url).pathname !== "/robots.txt") {
+    throw new Failure("NOT_ALLOWED", "The extension fetches nothing but robots.txt outside a page.");
+  }
+  if (method === "Target.setAutoAttach") params.filter = [{ type: "iframe" }];
+}
+
+/** @param {string} address */
+export function isBlocked(address) {
+  if (settings.blocked.length === 0) return false;
+  const inner = address.replace(/^(blob|filesystem|view-source):/, "");
+  const host = URL.canParse(inner) ? `.${new URL(inner).hostname.replace(/\.+$/, "")}` : "";
+  return settings.blocked.some((site) => host.endsWith(`.${site}`));
+}
+
+/** It names no site: an agent need not learn what the person hides. */
+export const blockedSite = () =>
+  new Failure(
+    "NOT_ALLOWED",
+    "The page is on, or shows a frame of, a site that the person has blocked for agents.",
+    "Only the person can change that, in the Page Scanner extension's settings.",
+  );
+
+/**
+ * Why an agent may not be at an address, if there is a reason. The rule on schemes keeps out `javascript:`, and this
+ * extension's own pages, where the settings could be changed.
+ * @param {string} address
+ */
+export function refusalOf(address) {
+  if (isBlocked(address)) return blockedSite();
+  const store = /^https:\/\/(chromewebstore\.google\.com|chrome\.google\.com\/webstore)\b/.test(address);
+  if (!store && /^((blob:)?https?:|file:|about:blank$)/.test(address)) return undefined;
+  let what = `${address.split(":")[0].slice(0, 20)}: pages`;
+  if (store) what = "the Chrome Web Store";
+  if (address.startsWith("chrome-extension:")) what = "an extension's pages";
+  return new Failure("RESTRICTED_PAGE", `Chrome does not lend ${what} to agents.`, "Choose a tab with a web page.");
+}
+
+/** @param {string} address */
+export function checkAddress(address) {
+  const refusal = refusalOf(URL.canParse(address) ? new URL(address).href : "");
+  if (refusal) throw refusal;
+}
+
+/** The only headers that reach the daemon, so that no cookie and no authorization does, under any name. */
+const harmlessHeader = /^(content-(type|length|disposition)|location|retry-after|x-robots-tag|cf-mitigated)$/i;
+
+/**
+ * Takes request bodies and all other headers out of a network event or reply.
+ * @param {Record<string, any>} value
+ */
+export function stripCredentials(value) {
+  for (const [key, inner] of Object.entries(value)) {
+    if (/^postData|headersText$/i.test(key)) {
+      delete value[key];
+    } else if (/headers$/i.test(key)) {
+      value[key] = Array.isArray(inner)
+        ? inner.filter(({ name }) => harmlessHeader.test(name))
+        : Object.fromEntries(Object.entries(inner).filter(([name]) => harmlessHeader.test(name)));
+    } else if (inner instanceof Object) {
+      stripCredentials(inner);
+    }
+  }
+}

@@ -1,0 +1,216 @@
+// What only an extension can do with tabs: list, open, group and close them, follow popups and downloads, and
+// call the person to one.
+
+import { Hold, holds, lendableTab, noTab, pause } from "./attach.js";
+import { Failure } from "./link.js";
+import { isBlocked, requireDriving } from "./policy.js";
+import { noteActivity, settings } from "./store.js";
+
+/** @typedef {import("./link.js").Link} Link */
+
+const groupTitle = "Page Scanner";
+/** Grouping goes one tab at a time, or tabs opened together would each start a group. @type {Promise<unknown>} */
+let grouping = Promise.resolve();
+/** For each window, the tab in front and the one that was there before. @type {Map<number, number[]>} */
+const fronts = new Map();
+/** The window that has had the focus since a time, and the one that had it before. */
+let focus = { now: 0, since: 0, before: 0 };
+/** The addresses that attached tabs may be downloading. @type {Map<string, {hold: Hold, started?: boolean}>} */
+const downloads = new Map();
+
+/** The tabs that agents opened are kept in the storage, which outlives the worker. @param {number} tabId */
+const isOwn = async (tabId) => `own ${tabId}` in (await chrome.storage.session.get(`own ${tabId}`));
+
+/** @param {number} tabId */
+async function adopt(tabId) {
+  await chrome.storage.session.set({ [`own ${tabId}`]: true });
+  if (!settings.group) return;
+  const join = async () => {
+    const { windowId } = await chrome.tabs.get(tabId);
+    const [group] = await chrome.tabGroups.query({ windowId, title: groupTitle });
+    const place = group ? { groupId: group.id } : { createProperties: { windowId } };
+    const groupId = await chrome.tabs.group({ tabIds: tabId, ...place });
+    if (!group) await chrome.tabGroups.update(groupId, { title: groupTitle, color: "green" });
+  };
+  grouping = grouping.then(join).catch(() => {}); // the tab has closed, or its window cannot hold groups
+}
+
+export async function listTabs() {
+  noteActivity("Listed the tabs");
+  const all = await chrome.windows.getAll({ populate: true });
+  const shown = all.map(({ tabs = [] }) => tabs.filter(({ url = "", pendingUrl = "" }) => !isBlocked(url) && !isBlocked(pendingUrl)));
+  return {
+    windows: all.map(({ id, focused, type }, i) => ({ windowId: id, focused, windowType: type, tabCount: shown[i].length })),
+    tabs: shown.flat().map((tab) => ({
+      tabId: tab.id,
+      windowId: tab.windowId,
+      url: tab.url || tab.pendingUrl,
+      title: tab.title,
+      active: tab.active,
+    })),
+  };
+}
+
+/** @param {{windowId: number}} params */
+export async function openTab({ windowId }) {
+  const url = "about:blank";
+  const tab = await chrome.tabs.create({ url, active: false, windowId: windowId || undefined }).catch(async () => {
+    if (windowId) throw new Failure("BAD_ARGUMENT", `There is no window ${windowId}.`, "List the tabs for the current ids.");
+    return (await chrome.windows.create({ url, focused: false }))?.tabs?.[0]; // Chrome runs with no window open
+  });
+  await adopt(tab?.id ?? 0);
+  return { tabId: tab?.id };
+}
+
+/** @param {{tabId: number}} params */
+export async function closeTab({ tabId }) {
+  if (!(await isOwn(tabId))) {
+    requireDriving("close a tab of the person's");
+    noteActivity("Closed", (await lendableTab(tabId)).url);
+  }
+  // tabs.remove alone would bring a page with unsaved changes forward, to ask about them.
+  const hold = holds.get(tabId);
+  if (await hold?.raw("Target.closeTarget", { targetId: hold.top.id }).catch(() => {})) {
+    while (await chrome.tabs.get(tabId).catch(() => {})) await pause(5);
+  } else {
+    await chrome.tabs.remove(tabId).catch(() => Promise.reject(noTab(tabId)));
+  }
+}
+
+/**
+ * @param {{tabId: number}} params
+ * @param {Link} link
+ */
+export async function attachTab({ tabId }, link) {
+  await holds.get(tabId)?.end();
+  await holds.get(tabId)?.usable;
+  const [own, tab] = await Promise.all([isOwn(tabId), lendableTab(tabId)]);
+  if (tab.discarded || tab.status === "unloaded") {
+    // Chrome has thrown the page away, and would load it again just so when the person came back to it.
+    await chrome.tabs.reload(tabId);
+    for (let waits = 0; waits < 150 && (await lendableTab(tabId)).status !== "complete"; waits++) await pause(100);
+  }
+  if (link.cause) throw link.cause;
+  if (!own) noteActivity("Used your tab", tab.url);
+  await new Hold(tabId, link, own).take();
+}
+
+/** @param {{tabId: number}} params */
+export const detachTab = async ({ tabId }) => holds.get(tabId)?.end();
+
+/**
+ * Shows a notification until the person presses Done. A click on it, or on its other button, leads to the tab.
+ * @param {{tabId: number, reason: string}} params
+ * @param {Link} _link
+ * @param {AbortSignal} cancelled
+ */
+export async function prompt({ tabId, reason }, _link, cancelled) {
+  noteActivity("Asked for you", reason);
+  const id = crypto.randomUUID();
+  const done = Promise.withResolvers();
+  /** @type {(clicked: string, button?: number) => Promise<void>} */
+  const onClick = async (clicked, button) => {
+    if (clicked !== id) return;
+    if (button === 1) return done.resolve(null);
+    const tab = await chrome.tabs.update(tabId, { active: true });
+    if (tab) await chrome.windows.update(tab.windowId, { focused: true });
+    await show(); // most systems take a notification away at any click, and Done has yet to be pressed
+  };
+  const show = async () => {
+    await chrome.notifications.clear(id);
+    if (cancelled.aborted) return;
+    await chrome.notifications.create(id, {
+      type: "basic",
+      iconUrl: "icons/128.png",
+      title: "An agent needs you",
+      message: reason,
+      buttons: [{ title: "Show the tab" }, { title: "Done" }],
+      requireInteraction: true,
+    });
+  };
+  cancelled.addEventListener("abort", () => done.reject(new Failure("CANCELLED", "The wait has ended.")));
+  chrome.notifications.onClicked.addListener(onClick);
+  chrome.notifications.onButtonClicked.addListener(onClick);
+  const showing = show();
+  try {
+    await Promise.all([showing, done.promise]);
+  } finally {
+    chrome.notifications.onClicked.removeListener(onClick);
+    chrome.notifications.onButtonClicked.removeListener(onClick);
+    showing.finally(() => chrome.notifications.clear(id));
+  }
+}
+
+/** Gives the person back the tab and the window that a popup takes from them. @param {number} popupId */
+async function putBack(popupId) {
+  // The window manager moves the focus a moment after Chrome has made the tab.
+  for (const began = Date.now(); Date.now() - began < 1000; await pause(50)) {
+    const { active, windowId } = await chrome.tabs.get(popupId);
+    const before = fronts.get(windowId)?.find((id) => id !== popupId);
+    if (active && before) await chrome.tabs.update(before, { active: true });
+    if (focus.now === windowId && focus.since > began - 500 && focus.before) {
+      return chrome.windows.update(focus.before, { focused: true });
+    }
+  }
+}
+
+/** @param {{windowId: number, tabId: number}} front */
+const noteFront = ({ windowId, tabId }) => fronts.set(windowId, [tabId, ...(fronts.get(windowId)?.slice(0, 1) ?? [])]);
+
+/** @param {number} windowId */
+function noteFocus(windowId) {
+  if (windowId > 0 && windowId !== focus.now) focus = { now: windowId, since: Date.now(), before: focus.now };
+}
+
+chrome.tabs.onActivated.addListener(noteFront);
+chrome.windows.onFocusChanged.addListener(noteFocus);
+chrome.windows.getAll({ populate: true }).then((all) => {
+  for (const { id = 0, focused, tabs } of all) {
+    noteFront({ windowId: id, tabId: tabs?.find((tab) => tab.active)?.id ?? 0 });
+    if (focused) noteFocus(id);
+  }
+});
+chrome.tabs.onRemoved.addListener((tabId) => {
+  holds.get(tabId)?.end(noTab(tabId));
+  chrome.storage.session.remove(`own ${tabId}`);
+});
+
+chrome.webNavigation.onCreatedNavigationTarget.addListener(({ sourceTabId, tabId, url }) => {
+  const hold = holds.get(sourceTabId);
+  const inSight = [...fronts.values()].some((front) => front.find((id) => id !== tabId) === sourceTabId);
+  if (!hold || (inSight && Date.now() - hold.actedAt > 5000)) return; // the person's own click
+  putBack(tabId).catch(() => {}); // the popup has closed
+  if (isBlocked(url)) return void chrome.tabs.remove(tabId);
+  expectDownload(url, hold);
+  adopt(tabId).then(() => hold.link.notify("announce", { kind: "tab", tabId, openerId: sourceTabId, url }));
+});
+
+/**
+ * Chrome says where a download is saved, but not which tab began it: the address ties the two together.
+ * @param {string} url
+ * @param {Hold} hold
+ */
+function expectDownload(url, hold) {
+  const expected = downloads.get(url) ?? { hold };
+  downloads.set(url, expected);
+  setTimeout(() => "started" in expected || downloads.delete(url), 60_000);
+}
+
+chrome.debugger.onEvent.addListener(({ tabId = 0 }, method, /** @type {any} */ params) => {
+  const hold = holds.get(tabId);
+  if (hold && method === "Page.downloadWillBegin") expectDownload(params.url, hold);
+});
+
+chrome.downloads.onChanged.addListener(async ({ id }) => {
+  const [item] = downloads.size > 0 ? await chrome.downloads.search({ id }) : [];
+  const url = [item?.finalUrl, item?.url].find((address) => downloads.has(address));
+  const expected = downloads.get(url ?? "");
+  if (!url || !expected) return;
+  const { link, tabId } = expected.hold;
+  const news = { kind: "download", tabId, url, download: String(id), path: item.filename };
+  if (!expected.started) link.notify("announce", { ...news, state: "started", path: item.filename.split(/[\\/]/).pop() });
+  expected.started = true;
+  if (item.state === "in_progress") return;
+  downloads.delete(url);
+  link.notify("announce", { ...news, state: item.state === "complete" ? "completed" : "failed" });
+});
