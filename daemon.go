@@ -57,6 +57,9 @@ func runDaemon(ctx context.Context, idle time.Duration, ready func(daemonRecord)
 		return err
 	}
 	_ = os.RemoveAll(homePath("spool"))
+	if err := refreshInstall(ctx); err != nil {
+		log.Printf("the extension and the helper stay as they were: %v", err)
+	}
 	record := daemonRecord{os.Getpid(), listener.Addr().(*net.TCPAddr).Port, version}
 	data, _ := json.Marshal(record)
 	if err := writeFileAtomic(homePath("daemon.json"), data, 0o600); err != nil {
@@ -170,6 +173,8 @@ func (d *daemon) serve(peer bridgePeer) {
 	}()
 	if peer.role == roleClient {
 		d.serveClient(peer)
+	} else {
+		serveExtension(peer, d.pool)
 	}
 }
 

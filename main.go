@@ -13,6 +13,9 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	args := os.Args[1:]
+	if startedAsHelper(args) {
+		os.Exit(runHelper(ctx))
+	}
 	if len(args) == 0 && !isTerminal(os.Stdin) {
 		args = []string{"serve"}
 	}

@@ -81,7 +81,7 @@ func toolTable() []tool {
 
 		// challengeTools(),
 
-		// installTools(),
+		installTools(),
 
 		ownChromeTools(),
 	)

@@ -153,7 +153,7 @@ func status(c *call, _ *struct{}) (any, error) {
 	}
 	binary, _ := findChrome(os.Environ())
 	report := statusReport{Version: version, Home: homePath(), Paired: cfg.Paired, Port: cfg.Port,
-		Browsers: []browserEntry{}, Profile: chromeProfile(os.Environ(), binary), ExtensionIDs: []string{}}
+		Browsers: []browserEntry{}, Profile: chromeProfile(os.Environ(), binary), ExtensionIDs: append([]string{}, readInstallRecord().ExtensionIDs...)}
 	w, running, _ := dialRunningDaemon(c.ctx, roleClient)
 	if running != "" {
 		report.Daemon = new(readDaemonRecord())
