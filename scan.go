@@ -127,6 +127,7 @@ type scan struct {
 }
 
 func scanPage(c *call, args *scanArgs) (any, error) {
+	args.Timeout = cmp.Or(args.Timeout, 120) // over MCP the flag has no default
 	s := &scan{scanArgs: args, call: c}
 	err := s.check()
 	if err == nil && args.URL != "" {
