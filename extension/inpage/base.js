@@ -54,7 +54,11 @@ scanner.base = (() => {
     const { style } = /** @type {HTMLElement} */ (element);
     const before = element.getAttribute("style");
     const cssBefore = style.cssText;
-    const old = Object.keys(styles).map((name) => [name, style.getPropertyValue(name), style.getPropertyPriority(name)]);
+    const old = Object.keys(styles).map((name) => [
+      name,
+      style.getPropertyValue(name),
+      style.getPropertyPriority(name),
+    ]);
     for (const [name, value] of Object.entries(styles)) style.setProperty(name, value, "important");
     const ours = element.getAttribute("style");
     onUndo(() => {

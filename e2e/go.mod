@@ -1,0 +1,5 @@
+module page-scanner/e2e
+
+go 1.26.0
+
+require golang.org/x/net v0.64.0
