@@ -29,7 +29,9 @@ type extensionHello struct {
 }
 
 // serveExtension answers an extension, and lends its browser to calls until the link ends.
-func serveExtension(peer bridgePeer, pool *browserPool) {
+// The editor's requests, which run tools, go to editor.
+func serveExtension(peer bridgePeer, pool *browserPool,
+	editor func(ctx context.Context, b *browser, method string, params json.RawMessage) (any, error)) {
 	l := newLink(peer.wire, fail(errBrowserGone, "The person's browser disconnected.").
 		hint("Repeat the call when the Page Scanner extension's settings say Connected."))
 	r := &extensionRoute{link: l, browser: newBrowser(l, "", "", "extension")}
@@ -44,6 +46,8 @@ func serveExtension(peer bridgePeer, pool *browserPool) {
 			log.Printf("the browser %s (%q) is connected", r.browser.id, r.browser.label)
 			pool.addExtension(r.browser)
 			return nil, err
+		case (method == "editorCapture" || method == "editorExport") && r.chosen.Load() != nil:
+			return editor(ctx, r.browser, method, params)
 		}
 		return nil, fail(errVersion, "page-scanner %s has no %q for the extension.", version, method).hint("Update page-scanner.")
 	}

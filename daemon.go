@@ -174,7 +174,7 @@ func (d *daemon) serve(peer bridgePeer) {
 	if peer.role == roleClient {
 		d.serveClient(peer)
 	} else {
-		serveExtension(peer, d.pool)
+		serveExtension(peer, d.pool, d.serveEditor)
 	}
 }
 
@@ -201,6 +201,11 @@ func (d *daemon) serveClient(peer bridgePeer) {
 		return d.run(ctx, c, t, args)
 	}
 	l.run()
+}
+
+func (d *daemon) serveEditor(ctx context.Context, b *browser, method string, params json.RawMessage) (any, error) {
+	t, args := editorTool(b, method, params)
+	return d.run(ctx, &call{session: &session{}, pool: d.pool, report: func(progressReport) {}}, t, args)
 }
 
 // run counts a call as running while it executes. One with a session name gets that session.

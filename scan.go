@@ -81,6 +81,7 @@ type scanResult struct {
 	Truncated      *truncation      `json:"truncated,omitempty"`
 	HTTPStatus     int              `json:"httpStatus,omitempty"`
 	Challenges     []string         `json:"challenges,omitempty"`
+	Editor         *editorResult    `json:"editor,omitempty"`
 	IntegrityPath  string           `json:"integrityPath,omitempty"`
 	Page           *scannedPage     `json:"page,omitempty"`
 	LeftOut        *markdownLeftOut `json:"leftOut,omitempty"`
@@ -119,11 +120,12 @@ type batchResult struct {
 // scan is one call of scan_page, with its arguments checked.
 type scan struct {
 	*scanArgs
-	call    *call
-	browser *browser
-	output  scanOutput
-	width   int          // 0 for the window's
-	inlined atomic.Int64 // characters of Markdown in the result so far
+	call     *call
+	browser  *browser
+	output   scanOutput
+	width    int          // 0 for the window's
+	editorID string       // of a capture that the person asked for in the browser, which makes no file
+	inlined  atomic.Int64 // characters of Markdown in the result so far
 }
 
 func scanPage(c *call, args *scanArgs) (any, error) {
@@ -345,6 +347,12 @@ func (s *scan) capture(ctx context.Context, p *page, traffic *traffic) (*capture
 	}
 	taken.Width, taken.Height, taken.Scale = int(staged.area.Width), int(staged.area.Height), staged.ratio
 	taken.agent = staged.agent
+	if s.editorID != "" {
+		_, err := s.handOver(ctx, s.editorID, staged, taken)
+		return taken, err
+	} else if s.OpenEditor {
+		taken.Editor = s.openEditor(ctx, staged, taken)
+	}
 	if s.Markdown == "only" {
 		taken.SelectableText = true
 		return taken, nil
@@ -491,6 +499,9 @@ func showScan(w io.Writer, data []byte) {
 		}
 		if page.Truncated != nil {
 			warn(page.Truncated.Message)
+		}
+		if page.Editor != nil && !page.Editor.Opened {
+			warn("No editor opened. " + page.Editor.Reason)
 		}
 		if page.HTTPStatus != 0 {
 			warn(fmt.Sprintf("The server answered with status %d.", page.HTTPStatus))

@@ -39,6 +39,8 @@ type stagedPage struct {
 
 	frames  []*stagedFrame // the top one first
 	slid    float64
+	printed []byte // with layout, what print has given
+	layout  pdfLayout
 	picking bool // only canvases are shown
 }
 
@@ -183,6 +185,9 @@ func (s *stagedPage) elementArea(ctx context.Context) (area pdfRect, err error) 
 
 // print prints the page in the screen's layout, and says how to make the PDF of that.
 func (s *stagedPage) print(ctx context.Context) (printed []byte, layout pdfLayout, err error) {
+	if s.printed != nil {
+		return s.printed, s.layout, nil
+	}
 	top, bottom := s.frames[0], s.area.Y+s.area.Height
 	layout = pdfLayout{Width: s.area.X + s.area.Width, Height: bottom, Info: pdfInfo{Language: top.Language}}
 	if s.element.handle != "" {
@@ -227,6 +232,7 @@ func (s *stagedPage) print(ctx context.Context) (printed []byte, layout pdfLayou
 	if isKind(err, errProtocol) {
 		err = fail(errCapture, "%s", err).hint("Capture the page as a PNG.")
 	}
+	s.printed, s.layout = printed, layout
 	return printed, layout, err
 }
 

@@ -1,6 +1,7 @@
 // The service worker: it keeps the link to the daemon while the person wants one, and answers the daemon's requests.
 
 import { releaseAll, reviewAll } from "./attach.js";
+import { editorOpen, editorPart, startEditor } from "./editor/background.js";
 import { dialHelper, dialPort, Failure, Link, protocol } from "./link.js";
 import { callScript, loadScript, relay } from "./relay.js";
 import { noteActivity, readSettings, settings, showState } from "./store.js";
@@ -10,7 +11,18 @@ import { attachTab, closeTab, detachTab, listTabs, openTab, prompt } from "./tab
  * Every request that the daemon can make, beside the DevTools calls that policy.js lists.
  * @type {Record<string, (params: any, link: Link, cancelled: AbortSignal) => Promise<unknown>>}
  */
-const requests = { listTabs, openTab, closeTab, attach: attachTab, detach: detachTab, loadScript, callScript, prompt };
+const requests = {
+  listTabs,
+  openTab,
+  closeTab,
+  attach: attachTab,
+  detach: detachTab,
+  loadScript,
+  callScript,
+  prompt,
+  editorPart,
+  editorOpen,
+};
 
 /** @type {Link | undefined} */
 let link;
@@ -99,15 +111,18 @@ chrome.storage.local.onChanged.addListener(async (changes) => {
   if (changes.blocked) reviewAll();
 });
 
-// The extension's own pages reach the daemon with chrome.runtime.sendMessage({ method, params }).
-chrome.runtime.onMessage.addListener(({ method, params }, sender, reply) => {
-  if (sender.origin !== location.origin) return false;
-  const offline = new Failure("NO_BROWSER", "Page Scanner is not connected.", "Press Connect in its settings.");
-  (link?.serving ? link.request(method, params) : Promise.reject(offline)).then(
-    (result) => reply({ result }),
-    (error) => reply({ error: Failure.of(error).toJSON() }),
-  );
-  return true;
+// What the person asks for in the editor is reason to start the daemon, and to wait a moment for it.
+startEditor(async () => {
+  await readSettings();
+  if (settings.enabled && !link?.serving && !mayStart) {
+    mayStart = true;
+    link?.close(new Failure("CANCELLED", "The editor needs the daemon."));
+    wake();
+  }
+  for (let tries = 0; settings.enabled && !link?.serving && tries < 40; tries++) {
+    await new Promise((resolve) => setTimeout(resolve, 50));
+  }
+  return link?.serving ? link : undefined;
 });
 
 chrome.runtime.onInstalled.addListener(async ({ reason }) => {
@@ -116,7 +131,6 @@ chrome.runtime.onInstalled.addListener(async ({ reason }) => {
   await chrome.storage.local.set({ welcomed: true });
   if (reason === "install" && !welcomed) chrome.runtime.openOptionsPage();
 });
-chrome.action.onClicked.addListener(() => chrome.runtime.openOptionsPage());
 chrome.runtime.onStartup.addListener(stayConnected);
 chrome.alarms.onAlarm.addListener(stayConnected);
 stayConnected();
