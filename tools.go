@@ -71,7 +71,7 @@ func toolTable() []tool {
 	return slices.Concat(
 		scanTools(),
 
-		// compareTools(),
+		compareTools(),
 
 		designTools(),
 

@@ -1,0 +1,236 @@
+// What moved where between two pictures: whole rows are aligned by their hashes, and the rest by landmarks.
+
+package main
+
+import (
+	"cmp"
+	"image"
+	"slices"
+	"sort"
+)
+
+// diffAnchor says that what is at a point of one picture is at that point plus shift in the other.
+type diffAnchor struct{ at, shift image.Point }
+
+// diffMotion is the motion as seen from one of the two pictures.
+type diffMotion struct {
+	aligned []bool         // by row: the other picture has this very row
+	columns [][]diffAnchor // by column of tiles, downwards
+	growth  image.Point    // the other picture's size less this one's
+}
+
+// diffFindMotion returns the motion from either side, and the gaps between the aligned rows.
+func diffFindMotion(old, new *diffPicture) (fromOld, fromNew *diffMotion, gaps []diffEdit) {
+	anchors, crossed := diffPairLandmarks(old, new)
+	marked := map[image.Point]image.Rectangle{}
+	for _, a := range anchors {
+		marked[a.shift] = marked[a.shift].Union(image.Rectangle{a.at, a.at}.Inset(-48))
+	}
+	edits := diffSequences(old.hashes, new.hashes)
+	var gap diffEdit // grows over the runs that are too slight to trust, such as blank rows
+	for i := range len(edits) + 1 {
+		run := diffEdit{gap.oldEnd, old.size.Y, gap.newEnd, new.size.Y}
+		next := diffEdit{old.size.Y, old.size.Y, new.size.Y, new.size.Y}
+		if i < len(edits) {
+			next, run.oldEnd, run.newEnd = edits[i], edits[i].oldStart, edits[i].newStart
+		}
+		shift, rows := image.Pt(0, run.oldStart-run.newStart), image.Rect(0, run.newStart, new.size.X, run.newEnd)
+		kinds := len(slices.Compact(slices.Clone(new.hashes[run.newStart:run.newEnd])))
+		sound := kinds > 16 || kinds > 1 && run.newEnd-run.newStart >= 48
+		if i > 0 && i < len(edits) && (!sound || crossed[shift].Overlaps(rows)) {
+			gap.oldEnd, gap.newEnd = next.oldEnd, next.newEnd
+			continue
+		}
+		for x := 0; x < new.size.X && sound && !marked[shift].Overlaps(rows); x += diffTileWidth { // if it has no landmarks
+			anchors = append(anchors, diffAnchor{image.Pt(x, run.newStart), shift}, diffAnchor{image.Pt(x, run.newEnd-1), shift})
+		}
+		if i > 0 {
+			gaps = append(gaps, diffTrim(old.hashes, new.hashes, gap))
+		}
+		gap = next
+	}
+
+	fromNew = newDiffMotion(new.size, old.size, anchors)
+	for i, a := range anchors {
+		anchors[i] = diffAnchor{a.at.Add(a.shift), a.shift.Mul(-1)}
+	}
+	fromOld = newDiffMotion(old.size, new.size, anchors)
+	for _, gap := range gaps {
+		clear(fromOld.aligned[gap.oldStart:gap.oldEnd])
+		clear(fromNew.aligned[gap.newStart:gap.newEnd])
+	}
+	return fromOld, fromNew, gaps
+}
+
+func newDiffMotion(size, other image.Point, anchors []diffAnchor) *diffMotion {
+	m := &diffMotion{slices.Repeat([]bool{true}, size.Y), make([][]diffAnchor, size.X/diffTileWidth+1), other.Sub(size)}
+	for _, a := range anchors {
+		m.columns[a.at.X/diffTileWidth] = append(m.columns[a.at.X/diffTileWidth], a)
+	}
+	for _, column := range m.columns {
+		slices.SortFunc(column, func(a, b diffAnchor) int { return a.at.Y - b.at.Y })
+	}
+	return m
+}
+
+// diffPairLandmarks returns anchors in the new picture for the blocks that are in both. It leaves out what changed
+// places with other content, which is an edit and no mere move, and returns where that is by its shift.
+func diffPairLandmarks(old, new *diffPicture) (anchors []diffAnchor, crossed map[image.Point]image.Rectangle) {
+	for _, p := range []*diffPicture{old, new} {
+		slices.SortFunc(p.landmarks, func(a, b diffLandmark) int {
+			return cmp.Or(cmp.Compare(a.shape, b.shape), int(a.y-b.y), int(a.x-b.x))
+		})
+	}
+	var pairs, repeated []diffAnchor
+	olds := old.landmarks
+	for news := range diffRuns(new.landmarks, func(a, b diffLandmark) bool { return a.shape == b.shape }) {
+		olds = olds[sort.Search(len(olds), func(i int) bool { return olds[i].shape >= news[0].shape }):]
+		count := sort.Search(len(olds), func(i int) bool { return olds[i].shape > news[0].shape })
+		for i := 0; count == len(news) && count <= 16 && i < count; i++ {
+			at := image.Pt(int(news[i].x), int(news[i].y))
+			if pair := (diffAnchor{at, image.Pt(int(olds[i].x), int(olds[i].y)).Sub(at)}); count == 1 {
+				pairs = append(pairs, pair)
+			} else {
+				repeated = append(repeated, pair)
+			}
+		}
+	}
+	if len(pairs) < len(repeated)/4 { // Pairing repeats in their order is a guess, for pages with little else.
+		pairs = append(pairs, repeated...)
+	}
+	slices.SortFunc(pairs, func(a, b diffAnchor) int {
+		return cmp.Or(a.shift.X-b.shift.X, a.shift.Y-b.shift.Y, a.at.Y-b.at.Y, a.at.X-b.at.X)
+	})
+
+	// A block is a stretch of pairs with one shift. Sideways, one line is no block: it is text that wrapped anew.
+	var blocks [][]diffAnchor
+	for block := range diffRuns(pairs, func(a, b diffAnchor) bool { return a.shift == b.shift && b.at.Y-a.at.Y < 200 }) {
+		dx, widening := block[0].shift.X, old.size.X-new.size.X
+		tall := block[len(block)-1].at.Y-block[0].at.Y >= 48
+		straight := dx == 0 || dx == widening || max(2*dx-widening, widening-2*dx) <= 2
+		if len(block) >= 4 && tall && straight || len(block) >= 12 && (tall || straight) {
+			blocks = append(blocks, block)
+		}
+	}
+	swap := func(p image.Point) image.Point { return image.Pt(p.Y, p.X) }
+	down, across := diffOutOfOrder(blocks, func(p image.Point) image.Point { return p }), diffOutOfOrder(blocks, swap)
+	crossed = map[image.Point]image.Rectangle{}
+	for i, block := range blocks {
+		if first, last := block[0], block[len(block)-1]; 3*max(down[i], across[i]) > len(block) {
+			crossed[first.shift] = crossed[first.shift].Union(image.Rect(0, first.at.Y, new.size.X, last.at.Y+1))
+		} else {
+			anchors = append(anchors, block...)
+		}
+	}
+	return anchors, crossed
+}
+
+// diffOutOfOrder counts, by block, the anchors that passed others on their way up or down a narrow lane. With a view
+// that swaps x and y it counts those that passed others sideways.
+func diffOutOfOrder(blocks [][]diffAnchor, view func(image.Point) image.Point) []int {
+	type traveller struct{ block, from, to int32 }
+	lanes := map[[2]int][]traveller{}
+	for i, block := range blocks {
+		for _, a := range block {
+			at, shift := view(a.at), view(a.shift)
+			lane := [2]int{at.X / 32, shift.X}
+			lanes[lane] = append(lanes[lane], traveller{int32(i), int32(at.Y), int32(at.Y + shift.Y)})
+		}
+	}
+	counts := make([]int, len(blocks))
+	for _, lane := range lanes {
+		slices.SortFunc(lane, func(a, b traveller) int { return int(cmp.Or(a.from-b.from, a.to-b.to)) })
+		for i, kept := range diffLongestRise(len(lane), func(i int) int { return int(lane[i].to) }) {
+			if !kept {
+				counts[lane[i].block]++
+			}
+		}
+	}
+	return counts
+}
+
+// diffRuns yields the stretches of items in which each belongs with the one before.
+func diffRuns[T any](items []T, together func(a, b T) bool) func(func([]T) bool) {
+	return func(yield func([]T) bool) {
+		for start, i := 0, 1; i <= len(items); i++ {
+			if i == len(items) || !together(items[i-1], items[i]) {
+				if !yield(items[start:i]) {
+					return
+				}
+				start = i
+			}
+		}
+	}
+}
+
+// diffNeighbours holds, for each column of tiles, the last anchor above some height and the first one below.
+type diffNeighbours [][2]*diffAnchor
+
+func (m *diffMotion) neighbours(top, bottom int) diffNeighbours {
+	found := make(diffNeighbours, len(m.columns))
+	for i, column := range m.columns {
+		if n := sort.Search(len(column), func(j int) bool { return column[j].at.Y >= top }); n > 0 {
+			found[i][0] = &column[n-1]
+		}
+		if n := sort.Search(len(column), func(j int) bool { return column[j].at.Y >= bottom }); n < len(column) {
+			found[i][1] = &column[n]
+		}
+	}
+	return found
+}
+
+// diffDistance is how far an anchor is from a box. Content moves in rows, so sideways counts half.
+func diffDistance(a *diffAnchor, box image.Rectangle) int {
+	return max(box.Min.Y-a.at.Y, a.at.Y-box.Max.Y, 0) + max(box.Min.X-a.at.X, a.at.X-box.Max.X, 0)/2
+}
+
+// around returns the shifts of the content above a box and of that below it.
+func (m *diffMotion) around(box image.Rectangle) (above, below image.Point) {
+	shifts, distances := [2]image.Point{{}, {0, m.growth.Y}}, [2]int{box.Min.Y + 64, len(m.aligned) - box.Max.Y + 64}
+	for _, pair := range m.neighbours(box.Min.Y, box.Max.Y) {
+		for side, a := range pair {
+			if a == nil {
+				continue
+			}
+			// Another column may move otherwise, so here it is sideways that counts more.
+			if d := diffDistance(a, box) + 2*max(box.Min.X-a.at.X, a.at.X-box.Max.X, 0); d < distances[side] {
+				shifts[side], distances[side] = a.shift, d
+			}
+		}
+	}
+	return shifts[0], shifts[1]
+}
+
+// likely returns the shifts worth trying for a tile, the likeliest first, and whether an anchor in its rows backs that.
+func (m *diffMotion) likely(near diffNeighbours, tile image.Rectangle) (shifts []image.Point, backed bool) {
+	const reach, most = 24, 4
+	var best []*diffAnchor
+	column := tile.Min.X / diffTileWidth
+	for _, pair := range near[max(0, column-reach):min(len(near), column+reach)] {
+		for _, a := range pair {
+			if a == nil {
+				continue
+			}
+			if i := slices.IndexFunc(best, func(b *diffAnchor) bool { return b.shift == a.shift }); i < 0 {
+				best = append(best, a)
+			} else if diffDistance(a, tile) < diffDistance(best[i], tile) {
+				best[i] = a
+			}
+		}
+	}
+	slices.SortStableFunc(best, func(a, b *diffAnchor) int { return diffDistance(a, tile) - diffDistance(b, tile) })
+	for _, a := range best[:min(most, len(best))] {
+		shifts = append(shifts, a.shift)
+	}
+	// What has no landmarks may have stayed, or have kept to the bottom, the middle or the right of the page.
+	dy := 0
+	if len(best) > 0 {
+		dy, backed = best[0].shift.Y, best[0].at.Y >= tile.Min.Y && best[0].at.Y < tile.Max.Y
+	}
+	for _, shift := range []image.Point{{}, {0, dy}, {m.growth.X / 2, dy}, {m.growth.X, dy}, {0, m.growth.Y}} {
+		if !slices.Contains(shifts, shift) {
+			shifts = append(shifts, shift)
+		}
+	}
+	return shifts, backed
+}

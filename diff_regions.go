@@ -1,0 +1,305 @@
+// The difference between two pictures as regions, and the newer picture with those regions outlined.
+
+package main
+
+import (
+	"cmp"
+	"context"
+	"image"
+	"math"
+	"slices"
+	"sync"
+)
+
+const (
+	diffNearX, diffNearY = 40, 20 // changes closer than this are one region
+	diffLeastPush        = 3      // rows that content must give way by; less is rounding
+)
+
+type visualDiff struct {
+	Kind            string       `json:"kind"`
+	Changed         bool         `json:"changed"`
+	Regions         []diffRegion `json:"regions"`
+	ChangedFraction float64      `json:"changedFraction"`
+	Old             diffSize     `json:"old"`
+	New             diffSize     `json:"new"`
+	Path            *string      `json:"path"`
+}
+
+type diffSize struct {
+	Width  int `json:"width"`
+	Height int `json:"height"`
+}
+
+type diffRegion struct {
+	X int `json:"x"`
+	Y int `json:"y"`
+	diffSize
+	Type string `json:"type"`
+}
+
+func (r diffRegion) box() image.Rectangle { return image.Rect(r.X, r.Y, r.X+r.Width, r.Y+r.Height) }
+
+// diffChange is a region in the making: its box in the new picture, and the area that it took of the old one.
+type diffChange struct {
+	box  image.Rectangle
+	kind string
+	lost int
+}
+
+func (c diffChange) weight() int { return max(diffArea(c.box), c.lost) }
+
+// join makes one change of two. A mere trace beside an insertion or a removal does not alter its kind.
+func (c diffChange) join(other diffChange) diffChange {
+	if c.weight() < other.weight() {
+		c, other = other, c
+	}
+	if c.kind != other.kind && 4*other.weight() > c.weight() {
+		c.kind = "changed"
+	}
+	return diffChange{c.box.Union(other.box), c.kind, c.lost + other.lost}
+}
+
+func diffArea(box image.Rectangle) int { return box.Dx() * box.Dy() }
+
+// diffPictures finds what each picture has that the other lacks. Equal rows are aligned first (diff_motion.go); the
+// rest is searched tile by tile at the shifts of the content around it (diff_tiles.go), from both sides at once.
+func diffPictures(ctx context.Context, oldPicture, newPicture *diffPicture) (*visualDiff, error) {
+	fromOld, fromNew, gaps := diffFindMotion(oldPicture, newPicture)
+	old, new, oldToo, newToo := oldPicture.rows(), newPicture.rows(), oldPicture.rows(), newPicture.rows()
+	var gone []image.Rectangle
+	var wait sync.WaitGroup
+	wait.Go(func() { gone = diffUnmatched(ctx, oldToo, newToo, fromOld, fromNew.aligned) })
+	come := diffUnmatched(ctx, new, old, fromNew, fromOld.aligned)
+	wait.Wait()
+
+	var oldBands, newBands [][2]int // rows that only one picture has
+	grows, shrinks := false, false
+	for _, gap := range gaps {
+		if gap.oldStart == gap.oldEnd {
+			newBands = append(newBands, [2]int{gap.newStart, gap.newEnd})
+		} else if gap.newStart == gap.newEnd {
+			oldBands = append(oldBands, [2]int{gap.oldStart, gap.oldEnd})
+		}
+		push := gap.newEnd - gap.newStart - (gap.oldEnd - gap.oldStart)
+		grows, shrinks = grows || push >= diffLeastPush, shrinks || push <= -diffLeastPush
+	}
+	changes := diffClassify(old, new, fromOld, fromNew,
+		diffGather(old, gone, oldBands, !grows), diffGather(new, come, newBands, !shrinks))
+	changes = diffAddMargins(changes, old.size, new.size)
+
+	result := &visualDiff{Kind: "visual", Changed: len(changes) > 0, Regions: []diffRegion{},
+		Old: diffSize{old.size.X, old.size.Y}, New: diffSize{new.size.X, new.size.Y}}
+	area := 0
+	for _, c := range changes {
+		result.Regions = append(result.Regions, diffRegion{c.box.Min.X, c.box.Min.Y, diffSize{c.box.Dx(), c.box.Dy()}, c.kind})
+		area += c.weight()
+	}
+	result.ChangedFraction = min(1, math.Ceil(1e6*float64(area)/float64(max(diffArea(old.bounds()), diffArea(new.bounds()))))/1e6)
+	// Reading order: downwards, but from left to right within one line.
+	slices.SortFunc(result.Regions, func(a, b diffRegion) int { return cmp.Or(a.Y-b.Y, a.X-b.X) })
+	for line := range diffRuns(result.Regions, func(a, b diffRegion) bool { return b.Y-a.Y < min(a.Height, 12) }) {
+		slices.SortStableFunc(line, func(a, b diffRegion) int { return a.X - b.X })
+	}
+	return result, cmp.Or(ctx.Err(), old.err, new.err, oldToo.err, newToo.err)
+}
+
+// diffGather joins a picture's unmatched boxes. A band of rows that only this picture has is one change if anything
+// in it is unmatched. With bare set it is one even if not, as blank space is, since no space was given up for it.
+func diffGather(rows *diffRows, boxes []image.Rectangle, bands [][2]int, bare bool) []diffChange {
+	changes := make([]diffChange, len(boxes))
+	for i, box := range boxes {
+		changes[i].box = box
+	}
+	changes = slices.DeleteFunc(diffMerge(changes), func(c diffChange) bool { return diffSliver(rows, c.box) })
+	for _, band := range bands {
+		whole := image.Rect(0, band[0], rows.size.X, band[1])
+		if bare && whole.Dy() >= diffLeastPush || slices.ContainsFunc(changes, func(c diffChange) bool { return c.box.Overlaps(whole) }) {
+			changes = append(changes, diffChange{box: cmp.Or(diffInk(rows, whole), whole)})
+		}
+	}
+	return diffMerge(changes)
+}
+
+// diffSliver reports whether a box is what rounding leaves behind: a row of background that opens or closes between two
+// boxes, or the end of an underline where it stops short of a descender.
+func diffSliver(rows *diffRows, box image.Rectangle) bool {
+	if box.Dy() > 2 || !box.Inset(-8).In(rows.bounds()) {
+		return false
+	}
+	y, left, right := box.Min.Y, box.Min.X-4, box.Max.X+3
+	alike := func(x0, x1, dy int) bool { return diffGap(rows.span(y, x0, x0+1), rows.span(y+dy, x1, x1+1)) <= diffNoise }
+	if box.Dx() <= 8 {
+		ruled := func(x int) bool { return alike(x, x-1, 0) && alike(x, x+1, 0) && !alike(x, x, -1) && !alike(x, x, 2) }
+		return ruled(left) || ruled(right)
+	}
+	middle := (left + right) / 2
+	opens := func(x int) bool { return alike(middle, x, 0) && (alike(middle, x, -2) || alike(middle, x, 2)) }
+	return box.Dy() == 1 && !alike(middle, middle, -1) && !alike(middle, middle, 1) && opens(left) && opens(right)
+}
+
+// diffInk returns the part of a band that does not just continue the row above it or the row below.
+func diffInk(rows *diffRows, band image.Rectangle) (ink image.Rectangle) {
+	above, below := band.Min.Y-1, band.Max.Y
+	if above < 0 && below == rows.size.Y {
+		return band
+	} else if above < 0 {
+		above = below
+	} else if below == rows.size.Y {
+		below = above
+	}
+	top, bottom := rows.row(above), rows.row(below)
+	for y := band.Min.Y; y < band.Max.Y; y++ {
+		row := rows.row(y)
+		for i := 0; i < len(row); i += 3 {
+			if diffGap(row[i:i+3], top[i:]) > diffNoise && diffGap(row[i:i+3], bottom[i:]) > diffNoise {
+				ink = ink.Union(image.Rect(i/3, y, i/3+1, y+1))
+			}
+		}
+	}
+	return ink
+}
+
+func diffNear(a, b image.Rectangle) bool {
+	return a.Min.X < b.Max.X+diffNearX && b.Min.X < a.Max.X+diffNearX &&
+		a.Min.Y < b.Max.Y+diffNearY && b.Min.Y < a.Max.Y+diffNearY
+}
+
+// diffMerge joins changes that are near, and those that were inserted or removed side by side, as a table's cells are.
+func diffMerge(changes []diffChange) []diffChange {
+	for count := -1; count != len(changes); {
+		count = len(changes)
+		slices.SortFunc(changes, func(a, b diffChange) int { return a.box.Min.Y - b.box.Min.Y })
+		var done, open []diffChange
+		for _, c := range changes {
+			top := c.box.Min.Y
+			open = slices.DeleteFunc(open, func(o diffChange) bool {
+				beside := o.kind == c.kind && (c.kind == "inserted" || c.kind == "removed") && o.box.Max.Y > top
+				if o.box.Max.Y+diffNearY <= top {
+					done = append(done, o)
+				} else if !beside && !diffNear(o.box, c.box) {
+					return false
+				} else {
+					c = c.join(o)
+				}
+				return true
+			})
+			open = append(open, c)
+		}
+		changes = append(done, open...)
+	}
+	return changes
+}
+
+// diffClassify names each change by what the content below it did, and places what is gone in the new picture.
+func diffClassify(old, new *diffRows, fromOld, fromNew *diffMotion, gone, come []diffChange) []diffChange {
+	for i, c := range come {
+		if above, below := fromNew.around(c.box); above.Y-below.Y >= diffLeastPush {
+			come[i].kind = "inserted"
+		} else {
+			come[i].kind = "changed"
+		}
+	}
+	changes := slices.Clone(come)
+	for _, g := range gone {
+		above, below := fromOld.around(g.box)
+		box, lost := g.box.Add(above), diffArea(g.box)
+		i := slices.IndexFunc(come, func(c diffChange) bool { return diffNear(c.box, box) || diffNear(c.box, g.box.Add(below)) })
+		switch pull := above.Y - below.Y; {
+		case pull >= diffLeastPush && (i < 0 || 4*diffArea(come[i].box) < lost):
+			box = image.Rect(box.Min.X, box.Min.Y-1, box.Max.X, box.Max.Y-pull) // the seam, give or take its margins
+			box.Max.Y = max(box.Max.Y, box.Min.Y+2)
+			changes = append(changes, diffChange{box, "removed", lost})
+		case i < 0:
+			changes = append(changes, diffChange{box, "changed", lost})
+		case 4*lost >= diffArea(come[i].box):
+			if max(pull, -pull) >= diffLeastPush {
+				box.Min.Y, box.Max.Y = come[i].box.Min.Y, come[i].box.Max.Y
+			}
+			changes[i].kind = "changed"
+			changes = append(changes, diffChange{box, "changed", lost})
+		}
+	}
+	for i, c := range changes { // A removal at the very end is marked on the last rows.
+		c.box.Min = image.Pt(min(c.box.Min.X, new.size.X-2), min(c.box.Min.Y, new.size.Y-2))
+		c.box.Max = image.Pt(max(c.box.Max.X, 2), max(c.box.Max.Y, 2))
+		changes[i].box = c.box.Intersect(new.bounds())
+	}
+	changes = diffMerge(changes)
+	for i, c := range changes {
+		if above, _ := fromNew.around(c.box); c.kind == "changed" && c.box.Dy() <= 64 {
+			if end := diffPushedFrom(old, new, c.box, above); end < c.box.Max.X {
+				changes[i].box.Max.X, changes[i].lost = end, 0
+			}
+		}
+	}
+	return changes
+}
+
+// diffPushedFrom returns the x from which a changed line of text was only pushed along by a longer or shorter word.
+func diffPushedFrom(old, new *diffRows, line image.Rectangle, shift image.Point) int {
+	const reach, least = 400, 24
+	from, end := line.Max.X, min(line.Max.X+8, new.size.X)
+	for dx := -reach; dx <= reach; dx++ {
+		x, push := end, shift.Add(image.Pt(dx, 0))
+		for x > line.Min.X+4 && diffSame(new, old, image.Rect(x-1, line.Min.Y, x, line.Max.Y), push, diffNoise) {
+			x--
+		}
+		tail := image.Rect(x+1, line.Min.Y, end, line.Max.Y)
+		if x < min(from, line.Max.X-least) && !diffSame(new, new, tail, image.Pt(-1, 0), diffNoise) { // not just blank
+			from = x
+		}
+	}
+	return from
+}
+
+// diffAddMargins reports the width that a picture gained or lost; and the height, if nothing else accounts for it.
+func diffAddMargins(changes []diffChange, old, new image.Point) []diffChange {
+	add := func(gained image.Rectangle, grew bool, lost int) {
+		c := diffChange{gained.Intersect(image.Rectangle{Max: new}), "removed", lost}
+		if grew {
+			c.kind = "inserted"
+		}
+		changes = append(slices.DeleteFunc(changes, func(o diffChange) bool { return o.box.In(c.box) }), c)
+	}
+	if len(changes) == 0 && max(new.Y-old.Y, old.Y-new.Y) >= diffLeastPush {
+		add(image.Rect(0, min(old.Y, new.Y-2), new.X, new.Y), new.Y > old.Y, (old.Y-new.Y)*old.X)
+	}
+	if new.X != old.X {
+		add(image.Rect(min(old.X, new.X-2), 0, new.X, new.Y), new.X > old.X, (old.X-new.X)*old.Y)
+	}
+	return changes
+}
+
+// diffOutline hands over the picture's rows with a frame around each region: red if changed, green if inserted, and
+// dashed blue if removed.
+func diffOutline(ctx context.Context, picture *diffPicture, regions []diffRegion, write func([]byte) error) error {
+	const pen = 2
+	colours := map[string][]byte{"changed": {240, 0, 60}, "inserted": {0, 170, 60}, "removed": {0, 90, 255}}
+	rows, row := picture.rows(), make([]byte, 3*picture.size.X)
+	waiting := slices.SortedFunc(slices.Values(regions), func(a, b diffRegion) int { return a.Y - b.Y })
+	var open []diffRegion
+	for y := 0; y < picture.size.Y && ctx.Err() == nil; y++ {
+		if y == 0 || len(open) > 0 || picture.hashes[y] != picture.hashes[y-1] {
+			rows.read(y, row)
+		}
+		for ; len(waiting) > 0 && waiting[0].Y-2*pen <= y; waiting = waiting[1:] {
+			open = append(open, waiting[0])
+		}
+		open = slices.DeleteFunc(open, func(r diffRegion) bool { return r.Y+r.Height+2*pen <= y })
+		for _, r := range open {
+			frame := r.box().Inset(-2 * pen).Intersect(rows.bounds())
+			for x, inside := frame.Min.X, frame.Inset(pen); x < frame.Max.X; x++ {
+				if image.Pt(x, y).In(inside) {
+					x = inside.Max.X - 1
+				} else if r.Type != "removed" || (x+y-frame.Min.X-frame.Min.Y)%12 < 8 {
+					copy(row[3*x:], colours[r.Type])
+				}
+			}
+		}
+		if err := write(row); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(ctx.Err(), rows.err)
+}
