@@ -14,9 +14,21 @@ scanner.act = (() => {
   let aimed;
   /** @type {{stop: AbortController, missed?: string} | undefined} */
   let guard;
+  /** What only the page sees of an action's effects. */
+  let seen = { download: false, drop: false };
+  addEventListener("drop", () => Object.assign(seen, { drop: true }), true);
+  Reflect.get(window, "navigation")?.addEventListener("navigate", (/** @type {{downloadRequest: unknown}} */ event) => {
+    seen.download ||= event.downloadRequest !== null;
+  });
 
   /** @type {(element: Element, problem: string, hint: string) => unknown} */
   const notYet = (element, problem, hint) => failure("NOT_ACTIONABLE", `${aria.describe(element)} ${problem}.`, hint);
+
+  /** @param {Element} element */
+  function requireEnabled(element) {
+    if (!aria.disabled(element.closest("label")?.control ?? element)) return;
+    throw notYet(element, "is disabled", "Complete what the page needs before it enables this.");
+  }
 
   /** @param {Element} element */
   const boxOf = (element) => JSON.stringify(element.getBoundingClientRect());
@@ -76,23 +88,19 @@ scanner.act = (() => {
   }
 
   /**
-   * Checks that an element can take input, scrolls to it if need be, and gives the point to use.
+   * Checks that an element shows, scrolls to it if need be, and gives the point to use.
    * @param {Element} element
    * @param {number} attempt how often this was tried before
-   * @param {boolean} mustBeEnabled
    */
-  function reach(element, attempt, mustBeEnabled) {
+  function reach(element, attempt) {
     if (!aria.shown(element)) throw notYet(element, "is not visible", "Open the menu or section that holds it first.");
-    if (mustBeEnabled && aria.disabled(element.closest("label")?.control ?? element)) {
-      throw notYet(element, "is disabled", "Complete what the page needs before it enables this.");
-    }
     // A child frame cannot see whether its parent has it in view, so there a second attempt always scrolls.
     /** @type {{point?: {x: number, y: number}, cover?: Element | null}} */
     let free = attempt > 0 && window !== top ? {} : freePoint(element);
     for (let i = 0; !free.point && i < alignments.length; i++) {
       const block = alignments[(Math.max(attempt - 1, 0) + i) % alignments.length];
-      const seen = aria.drawn(element) && element.getBoundingClientRect().right > 0;
-      const anchor = seen ? element : (aria.labelsOf(element)[0] ?? element);
+      const inSight = aria.drawn(element) && element.getBoundingClientRect().right > 0;
+      const anchor = inSight ? element : (aria.labelsOf(element)[0] ?? element);
       const boxed = aria.closest(anchor, (each) => each.getClientRects().length > 0);
       boxed?.scrollIntoView({ block, inline: i === 0 ? "nearest" : "center", behavior: "instant" });
       const next = freePoint(element);
@@ -113,7 +121,8 @@ scanner.act = (() => {
     if (element instanceof HTMLOptionElement && !aria.drawn(element)) {
       throw failure("BAD_ARGUMENT", "An option of a closed list cannot be clicked.", "Use fill on its select.");
     }
-    const point = find.pointOf(selector) ?? reach(element, attempt, mustBeEnabled);
+    const point = find.pointOf(selector) ?? reach(element, attempt);
+    if (mustBeEnabled) requireEnabled(element);
     aimed = { element, ...point, box: boxOf(element), frame: nextFrame() };
     return point;
   }
@@ -173,13 +182,15 @@ scanner.act = (() => {
     return Math.hypot(a.x + a.width / 2 - b.x - b.width / 2, a.y + a.height / 2 - b.y - b.height / 2) < 2;
   }
 
-  /** Lets the tasks that an action queued run. Gives what a guarded press would have hit instead of its target. */
+  /** Lets the tasks that an action queued run. `missed` is what a guarded press would have hit. */
   async function settle() {
     const missed = guard?.missed ?? "";
     guard?.stop.abort();
     guard = undefined;
     await new Promise((resolve) => setTimeout(resolve));
-    return missed;
+    const effects = { ...seen, missed };
+    seen = { download: false, drop: false };
+    return effects;
   }
 
   /** The element that has the focus, inside shadow roots too. */
@@ -220,7 +231,7 @@ scanner.act = (() => {
     const position = () => Math.round(sideways ? target.scrollLeft : target.scrollTop);
     const before = position();
     const screen = sideways ? target.clientWidth : target.clientHeight;
-    const distance = /top|bottom/.test(direction) ? range(target) : amount || Math.round(screen * 0.85);
+    const distance = /top|bottom/.test(direction) ? range(target) || screen : amount || Math.round(screen * 0.85);
     const delta = /up|left|top/.test(direction) ? -distance : distance;
     target.scrollBy({ [sideways ? "left" : "top"]: delta, behavior: "instant" });
     await nextFrame(); // scroll listeners run, and may add content
@@ -306,16 +317,14 @@ scanner.act = (() => {
    * @param {string} ref
    * @param {string[]} values several only for a list that takes several
    * @param {string} value
-   * @param {number} refsUsed
    */
-  function fill(ref, values, value, refsUsed) {
-    find.refCount(refsUsed);
+  function fill(ref, values, value) {
     const given = find.one(ref);
     let element = controlOf(given);
     /** @type {(needs: string, holds: () => boolean, target?: Element) => object} */
     const plan = (needs, holds, target = element) => {
       filling = { element, holds, typed: needs === "text" };
-      return { needs, ref: find.refOf(target), refsUsed: find.refCount() };
+      return { needs, ref: find.refOf(target) };
     };
     const role = aria.role(element);
     const on = /^(true|on|yes|1|checked|check)$/i.test(value);
@@ -332,7 +341,7 @@ scanner.act = (() => {
       if (role === "radio" && off && !choosing) throw badValue("A radio button cannot be cleared.", "Choose another.");
       return plan("click", holds);
     }
-    if (aria.disabled(element)) throw notYet(element, "is disabled", "Complete what the page needs first.");
+    requireEnabled(element);
     if (role === "file") return plan("files", () => true);
     if (!isFillable(element)) return plan("chooser", () => true);
     const typable = element.matches("input, textarea") || aria.isEditor(element);
@@ -415,7 +424,7 @@ scanner.act = (() => {
   /** @param {Element} field Like `reach`, but a floating label or a drawn placeholder is not in the way. */
   function reachField(field) {
     try {
-      reach(field, 0, true);
+      reach(field, 0);
     } catch (error) {
       const box = field.getBoundingClientRect();
       const cover = find.elementAt(box.x + box.width / 2, box.y + box.height / 2);
@@ -428,10 +437,8 @@ scanner.act = (() => {
   /**
    * The ref of an option in the list that a combobox has opened.
    * @param {string} value
-   * @param {number} refsUsed
    */
-  function option(value, refsUsed) {
-    find.refCount(refsUsed);
+  function option(value) {
     const owner = filling?.element ?? document.body;
     const lists = aria.role(owner) === "listbox" ? [owner] : (owner.ariaControlsElements ?? []);
     const isOption = (/** @type {Element} */ each) => /^(option|menuitem|treeitem)/.test(aria.role(each));
@@ -442,7 +449,7 @@ scanner.act = (() => {
     const name = letters(aria.name(choice));
     const shows = () => letters(aria.value(owner) + aria.textOf(parentOf(owner) ?? owner)).includes(name);
     filling = { element: owner, holds: () => choice.ariaSelected === "true" || !owner.isConnected || shows() };
-    return { ref: find.refOf(choice), refsUsed: find.refCount() };
+    return { ref: find.refOf(choice) };
   }
 
   /**
@@ -469,7 +476,7 @@ scanner.act = (() => {
    * @param {string} value
    */
   async function filled(value) {
-    await settle();
+    await new Promise((resolve) => setTimeout(resolve));
     if (!filling) return { holds: true }; // the page went on to another document
     const { element, holds, typed } = filling;
     for (let frames = 0; frames < 6 && !holds(); frames++) await nextFrame();
@@ -481,11 +488,17 @@ scanner.act = (() => {
     return { ...result, reformatted };
   }
 
-  /** @type {(refsUsed: number, input: Element) => object} Names the input whose file chooser was held back. */
-  function chooser(refsUsed, input) {
-    find.refCount(refsUsed);
-    return { ref: find.refOf(input), refsUsed: find.refCount() };
-  }
-
-  return { aim, confirm, throughFrame, settle, scroll, fill, option, setFiles, filled, chooser };
+  return {
+    aim,
+    confirm,
+    throughFrame,
+    settle,
+    scroll,
+    setFiles,
+    filled,
+    ready: () => true,
+    fill: find.counted(fill),
+    option: find.counted(option),
+    name: find.counted((/** @type {Element} */ element) => ({ ref: find.refOf(element) })),
+  };
 })();

@@ -11,10 +11,17 @@ scanner.find = (() => {
   /** The binary hands this counter from frame to frame, so that a ref names one element in a tab, ever. */
   let lastRef = 0;
 
-  /** @param {number} [atLeast] */
-  function refCount(atLeast = 0) {
-    lastRef = Math.max(lastRef, atLeast);
-    return lastRef;
+  /**
+   * Wraps a function that hands out refs: it then takes the counter first, and gives it back with its result.
+   * @template {unknown[]} Args
+   * @param {(...args: Args) => object} give
+   * @returns {(refsUsed: number, ...args: Args) => object}
+   */
+  function counted(give) {
+    return (refsUsed, ...args) => {
+      lastRef = Math.max(lastRef, refsUsed);
+      return { ...give(...args), refsUsed: lastRef };
+    };
   }
 
   /** @param {Element} element */
@@ -214,17 +221,15 @@ scanner.find = (() => {
   /**
    * Answers the binary's search of this frame with refs for the first matches.
    * @param {string} selector
-   * @param {number} refsUsed
    * @param {number} limit
    */
-  function locate(selector, refsUsed, limit) {
-    refCount(refsUsed);
+  function locate(selector, limit) {
     const found = best(selector);
     const point = pointOf(selector);
     if (point && found[0]?.matches("iframe, frame")) {
       const { x, y, scale } = frameBox(found[0]);
       const inner = `${(point.x - x) / scale},${(point.y - y) / scale}`;
-      return { inner, frame: frameId(found[0]), refsUsed: lastRef };
+      return { inner, frame: frameId(found[0]) };
     }
     const matches = found.slice(0, limit).map((element) => ({
       ref: refOf(element),
@@ -233,7 +238,7 @@ scanner.find = (() => {
     const radios = found.every(
       (e) => e.matches("[type=radio]") && e.getAttribute("name") === found[0].getAttribute("name"),
     );
-    return { matches, count: found.length, shown: found.some(aria.shown), radios, refsUsed: lastRef };
+    return { matches, count: found.length, shown: found.some(aria.shown), radios };
   }
 
   /** @param {string} id Whether the element that holds a child frame is shown. */
@@ -246,14 +251,15 @@ scanner.find = (() => {
     all,
     one,
     shown: aria.shown,
-    locate,
+    locate: counted(locate),
     prefer,
     refOf,
-    refCount,
+    counted,
     pointOf,
     elementAt,
     frameBox,
     frameOwner,
     frameShown,
+    loaded: () => document.readyState === "complete",
   };
 })();

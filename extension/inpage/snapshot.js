@@ -142,11 +142,9 @@ scanner.snapshot = (() => {
   /**
    * Outlines the frame, or one element of it. A line that stands for a child frame carries the frame's id.
    * @param {string} selector
-   * @param {number} refsUsed
    * @param {number} limit the most lines to give
    */
-  function outline(selector, refsUsed, limit) {
-    find.refCount(refsUsed);
+  function outline(selector, limit) {
     const root = selector ? find.one(selector) : (document.querySelector(":modal") ?? document.documentElement);
     /** @type {Item[]} */
     const items = [];
@@ -166,13 +164,13 @@ scanner.snapshot = (() => {
       text: "  ".repeat(item.depth) + line(item, (namesakes.get(item.role + item.name)?.size ?? 0) > 1),
       frame: item.role === "iframe" ? (frameId(item.element) ?? "") : undefined,
     }));
-    return { ...scanner.base.describe(), lines, omitted: items.length - lines.length, refsUsed: find.refCount() };
+    return { ...scanner.base.describe(), lines, omitted: items.length - lines.length };
   }
 
   /** @param {Node[]} nodes */
   function noteListening(...nodes) {
-    for (const node of nodes) listening.add(node);
+    for (const node of nodes) if (node) listening.add(node);
   }
 
-  return { outline, noteListening, root: () => document };
+  return { outline: find.counted(outline), noteListening, root: () => document };
 })();

@@ -1,0 +1,548 @@
+// The driving tools: their rows in the tool table, and those that load, wait, read and answer.
+
+package main
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+func driveTools() []tool {
+	row := func(name, about, example string) tool {
+		return tool{name: name, about: about, example: example, set: setDrive}
+	}
+	snapshot := row("snapshot", "Outline headings and controls, with refs.", "\n--changed\nform")
+	snapshot.textLimit = 10000
+	evaluate := row("evaluate", "Run JavaScript in the page.", "document.title")
+	evaluate.show = func(w io.Writer, result []byte) { showResult(w, jsonMember(result, "result")) }
+	tabList := row("tab_list", "List tabs.", "")
+	tabList.show = showTabEntries
+	return []tool{
+		newTool(row("navigate", "Load a URL in the current tab.", "example.com"), driveNavigate),
+		newTool(row("go_back", "Go back.", ""), driveGoBack),
+		newTool(row("wait_for", "Wait for an element, a job, or the page to load.", "text=Saved\n.spinner --gone"), driveWaitFor),
+		newTool(snapshot, driveSnapshot),
+		newTool(row("get_content", "Read the page as Markdown; if long, a preview and a file.", "\nmain --max-length 20000"), driveGetContent),
+		newTool(evaluate, driveEvaluate),
+		newTool(row("screenshot", "Save a picture.", "page.png --full-page"), driveScreenshot),
+		newTool(row("click", "Click; says what followed.", "e12\ntext=Save\n'role=link[name=Docs]'"), driveClick),
+		newTool(row("hover", "Point at an element.", "text=Account"), driveHover),
+		newTool(row("drag", "Drag between selectors.", "e4 e9"), driveDrag),
+		newTool(row("fill", "Set any control: text, option, true/false, date, file path.", "'#email' ada@example.com\ne7 ./report.pdf"), driveFill),
+		newTool(row("press_key", "Press a key or chord (Enter, Control+a).", "Enter\nControl+a"), drivePressKey),
+		newTool(row("scroll", "Scroll.", "down\nup 300\nbottom --selector .list"), driveScroll),
+		newTool(row("resize", "Set the viewport.", "390 844"), driveResize),
+		newTool(row("dialog", "Answer an alert, confirm or prompt.", "true\ntrue Ada\nfalse"), driveDialog),
+		newTool(row("logs", "Console messages or requests.", "\nnetwork"), driveLogs),
+		newTool(tabList, driveTabList),
+		newTool(row("tab_open", "Open a URL in a new current tab.", "example.com"), driveTabOpen),
+		newTool(row("tab_switch", "Make a tab current.", "412"), driveTabSwitch),
+		newTool(row("tab_close", "Close a tab.", "\n412"), driveTabClose),
+		newTool(row("steps", "Run driving tools in order, until one fails.",
+			`'[{"tool":"fill","args":{"selector":"#q","value":"maps"}},{"tool":"press_key","args":{"key":"Enter"}}]'`), driveSteps),
+	}
+}
+
+func showTabEntries(w io.Writer, result []byte) {
+	var list struct{ Tabs []tabEntry }
+	_ = json.Unmarshal(result, &list)
+	_, _ = io.WriteString(w, printable(columns(func(row func(string, ...any)) {
+		row("TAB\tTITLE\tADDRESS")
+		for _, tab := range list.Tabs {
+			row("%d%s\t%s\t%s", tab.ID, map[bool]string{true: "*"}[tab.Current], shorten(tab.Title, 50), tab.URL)
+		}
+	})))
+}
+
+type urlArgs struct {
+	URL string `json:"url" arg:"required,positional" help:"the address; a bare host gets a scheme"`
+}
+
+type navigateArgs struct {
+	urlArgs
+	BrowserID string `json:"browserId" flag:"-" help:"an id or a name from list_browsers, own, or cdp; it sticks"`
+}
+
+func driveNavigate(c *call, args *navigateArgs) (any, error) {
+	return c.load(args.URL, tabNeed{browserID: args.BrowserID})
+}
+
+func driveTabOpen(c *call, args *urlArgs) (any, error) { return c.load(args.URL, tabNeed{fresh: true}) }
+
+// load opens an address in the current tab, or in a new one.
+func (c *call) load(typed string, need tabNeed) (*actionReply, error) {
+	address, err := c.address(typed)
+	if err != nil {
+		return nil, err
+	}
+	need.loads = true
+	return c.act(need, func(ctx context.Context, t *drivenTab, reply *actionReply) error {
+		if t.openDialog() != nil { // as when a person types an address
+			if err := t.answer(ctx, false, ""); err != nil {
+				return err
+			}
+		}
+		if need.fresh {
+			reply.ID = t.tab
+		}
+		load, err := t.navigate(ctx, address)
+		t.acted, reply.URL = isKind(err, errDialog), address
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if !t.acted {
+			t.under.requests = nil // the page's own loading is over; what it asks for next is not ours to wait for
+			t.under.download = isKind(err, errDownload) && len(t.downloads) == 0
+		}
+		switch {
+		case isKind(err, errDownload):
+			return nil
+		case load.Unfinished:
+			reply.Message = "The page was still loading after 30 s, and was stopped."
+		case err != nil && !t.acted:
+			t.navigated = false
+			if need.fresh {
+				return asFailure(err).hint("%s The new tab, %d, is the current one.", asFailure(err).Hint, t.tab)
+			}
+		}
+		return err
+	})
+}
+
+func driveGoBack(c *call, _ *struct{}) (any, error) {
+	return c.act(tabNeed{}, func(ctx context.Context, t *drivenTab, reply *actionReply) error {
+		var history struct {
+			CurrentIndex int
+			Entries      []struct {
+				ID  int
+				URL string
+			}
+		}
+		if err := t.call(ctx, "Page.getNavigationHistory", nil, &history); err != nil {
+			return err
+		}
+		// A tab of ours begins blank, which is not a page that anyone went to.
+		at := history.CurrentIndex - 1
+		if at < 0 || at == 0 && history.Entries[0].URL == "about:blank" {
+			return fail(errNavigation, "This tab has no earlier page.").hint("Use navigate.")
+		}
+		if _, err := c.address(history.Entries[at].URL); err != nil {
+			return err
+		}
+		t.mu.Lock()
+		t.under.requested = true
+		t.mu.Unlock()
+		t.acted, reply.URL = true, history.Entries[at].URL
+		err := t.call(ctx, "Page.navigateToHistoryEntry", object{"entryId": history.Entries[at].ID}, nil)
+		t.acted = !isKind(err, errProtocol)
+		return err
+	})
+}
+
+type waitArgs struct {
+	Selector string `json:"selector" arg:"positional" help:"wait until this is visible; without one, until the page has loaded and its requests have ended"`
+	Timeout  *int   `json:"timeout" range:"0,3600000" about:"ms" help:"in ms (10000)"`
+	Gone     bool   `json:"gone" help:"wait until nothing that matches is visible"`
+	Job      string `json:"job" flag:"-" help:"over MCP: collect the result of a call that is still running"`
+}
+
+func driveWaitFor(c *call, args *waitArgs) (any, error) {
+	if args.Gone && args.Selector == "" {
+		return nil, fail(errBadArgument, "gone needs a selector.").hint("Say what is to go.")
+	}
+	limit, began := time.Duration(*cmp.Or(args.Timeout, new(10000)))*time.Millisecond, time.Now()
+	reply := &actionReply{Status: "ok"}
+	late := fail(errTimeout, "The page was still loading after %v.", limit).hint("Wait for a selector instead.")
+	if args.Selector != "" {
+		state := map[bool]string{false: "did not appear within", true: "was still there after"}[args.Gone]
+		late = fail(errTimeout, "%s %s %v.", shorten(args.Selector, 200), state, limit).
+			hint("Take a snapshot to see what is there, or wait longer.")
+	}
+	// The tab is taken anew for each look, so that the client's other calls go on meanwhile.
+	err := poll(c.ctx, limit, func(int) (bool, error) {
+		t, done, err := c.currentTab(tabNeed{})
+		if err != nil {
+			return true, err
+		}
+		defer done()
+		ctx, cancel := context.WithDeadlineCause(c.ctx, began.Add(limit+2*time.Second), late)
+		defer cancel()
+		var ready bool
+		if args.Selector != "" {
+			ready, err = elementShown(ctx, t.page, args.Selector)
+			ready = ready != args.Gone
+		} else if err = t.top().run(ctx, "find.loaded", &ready); ready {
+			ready = t.requestsEnded()
+		}
+		if isKind(err, errProtocol) || err == nil && !ready {
+			return false, late
+		} else if err != nil {
+			return true, err
+		}
+		return true, t.report(c, reply)
+	})
+	return struct {
+		*actionReply
+		Waited int64 `json:"waited_ms"`
+	}{reply, time.Since(began).Milliseconds()}, err
+}
+
+// rereadIfLeft repeats a reading that a navigation cut short.
+func rereadIfLeft(read func() error) error {
+	err := read()
+	if isKind(err, errProtocol) {
+		err = read()
+	}
+	return err
+}
+
+type contentArgs struct {
+	Selector  string `json:"selector" arg:"positional" help:"read only what this matches"`
+	MaxLength int    `json:"max_length" range:"1,10000000" help:"the most characters to give (3000)"`
+	Offset    *int   `json:"offset" range:"0," help:"the character to read on from"`
+}
+
+func driveGetContent(c *call, args *contentArgs) (any, error) {
+	p, done, err := c.currentPage()
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	var text string
+	if err := rereadIfLeft(func() (err error) { text, err = contentOf(c.ctx, p, args.Selector); return err }); err != nil {
+		return nil, err
+	}
+	done()
+	runes, from, length := []rune(text), *cmp.Or(args.Offset, new(0)), cmp.Or(args.MaxLength, 3000)
+	plain := args.MaxLength == 0 && args.Offset == nil
+	switch {
+	case from > len(runes):
+		return nil, fail(errBadArgument, "The offset is past the end, at %d characters.", len(runes)).hint("Give a smaller one.")
+	case len(runes)-from <= length, plain && c.settings.JSON:
+		return plainText(runes[from:]), nil
+	case plain:
+		length = mcpPreview
+	}
+	where := ""
+	if args.Offset == nil {
+		path, err := c.saveTemporary(".md", writeBytes([]byte(text)))
+		if err != nil {
+			return nil, err
+		}
+		where = ", all in " + path
+	}
+	return plainText(fmt.Sprintf("%s\n(%d characters%s ; next offset: %d)", string(runes[from:from+length]), len(runes), where, from+length)), nil
+}
+
+// contentOf gives the Markdown of a page, or of everything that a selector matches.
+func contentOf(ctx context.Context, p *page, selector string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*pageAnswerTime)
+	defer cancel()
+	found := selectorMatches{elements: []foundElement{{}}}
+	if selector != "" {
+		var err error
+		if found, err = findMatches(ctx, p.top(), selector, 100); err != nil {
+			return "", err
+		} else if !found.shown {
+			return "", found.absent(selector)
+		}
+	}
+	var parts []string
+	for _, element := range found.elements {
+		options := markdownOptions{frame: element.frame}
+		var err error
+		if element.ref != "" {
+			options.element, err = element.frame.handle(ctx, "find.one", element.ref)
+		}
+		var converted *markdownPage
+		if err == nil {
+			converted, err = pageMarkdown(ctx, p, options)
+		}
+		if err != nil {
+			return "", err
+		}
+		parts = append(parts, strings.TrimSpace(converted.Text))
+		for _, address := range converted.Unread {
+			parts = append(parts, fmt.Sprintf("(The frame %s could not be read.)", shorten(address, 100)))
+		}
+	}
+	if more := found.count - len(found.elements); more > 0 {
+		parts = append(parts, fmt.Sprintf("(%d more matches left out: select what holds them.)", more))
+	}
+	return cmp.Or(strings.TrimSpace(strings.Join(parts, "\n\n")), "(No text.)"), nil
+}
+
+//go:embed drive_evaluate.js
+var valueAsJSONSource string
+
+type evaluateArgs struct {
+	Expression string `json:"expression" arg:"required,positional" help:"it may use await; a function is called"`
+	Timeout    int    `json:"timeout" range:"1,600000" help:"in ms (15000)"`
+}
+
+// scriptException is DevTools' ExceptionDetails.
+type scriptException struct {
+	Text      string
+	Exception remoteValue
+}
+
+func (e *scriptException) String() string {
+	text, _, _ := strings.Cut(cmp.Or(e.Exception.Description, string(e.Exception.Value), e.Text), "\n    at ")
+	return shorten(text, 500)
+}
+
+func driveEvaluate(c *call, args *evaluateArgs) (any, error) {
+	expression := args.Expression
+	if trimmed := strings.TrimSpace(expression); strings.HasSuffix(trimmed, "}") &&
+		slices.ContainsFunc([]string{"{", "function", "async function"}, func(s string) bool { return strings.HasPrefix(trimmed, s) }) {
+		expression = "(" + trimmed + "\n)" // as a console does, which would otherwise read a block or a declaration
+	}
+	limit := time.Duration(cmp.Or(args.Timeout, 15000)) * time.Millisecond
+	late := fail(errTimeout, "The expression did not end within %v.", limit).hint("Make it return sooner, or give a longer timeout.")
+	result := json.RawMessage("null")
+	reply, err := c.act(tabNeed{}, func(_ context.Context, t *drivenTab, _ *actionReply) (err error) {
+		ctx, cancel := context.WithTimeoutCause(c.ctx, limit, late)
+		defer cancel()
+		open := t.openDialog()
+		params := object{"expression": expression, "replMode": true, "awaitPromise": true}
+		value, err := t.runScript(ctx, "Runtime.evaluate", params)
+		if isKind(err, errScript) && strings.Contains(err.Error(), "SyntaxError") && expression != args.Expression {
+			params["expression"] = args.Expression
+			value, err = t.runScript(ctx, "Runtime.evaluate", params)
+		}
+		if err == nil {
+			result, err = t.valueAsJSON(ctx, value)
+		}
+		cleanUp, stop := cleanupContext()
+		defer stop()
+		if ctx.Err() != nil {
+			_ = t.call(cleanUp, "Runtime.terminateExecution", nil, nil)
+		} else if value.ObjectID != "" {
+			go func() { _ = t.call(t.ctx, "Runtime.releaseObject", object{"objectId": value.ObjectID}, nil) }()
+		}
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.acted, t.under.requests = open == nil && (!isKind(err, errProtocol) || t.navigated || t.under.loading), nil
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	followed, _ := compactJSON(reply)
+	value, _ := compactJSON(object{"result": result})
+	if string(followed) != `{"status":"ok"}` {
+		value = jsonJoin(value, followed)
+	}
+	return json.RawMessage(value), nil
+}
+
+// runScript makes a call that runs script text in the page's own world.
+func (t *drivenTab) runScript(ctx context.Context, method string, params object) (remoteValue, error) {
+	var outcome struct {
+		Result           remoteValue
+		ExceptionDetails *scriptException
+	}
+	if err := t.call(ctx, method, params, &outcome); err != nil || outcome.ExceptionDetails == nil {
+		return outcome.Result, err
+	}
+	return remoteValue{}, fail(errScript, "The expression failed: %s", outcome.ExceptionDetails).
+		hint("The value of the last statement is the result, with no return. It has to fit in JSON.")
+}
+
+func (t *drivenTab) valueAsJSON(ctx context.Context, value remoteValue) (json.RawMessage, error) {
+	switch {
+	case len(value.Value) > mcpMessageLimit:
+		return nil, fail(errTooLarge, "The result is over 16 MiB.").hint("Return a part of it.")
+	case value.UnserializableValue != "" || value.Type == "symbol":
+		return compactJSON(value.Description)
+	case value.ObjectID == "" && value.Value == nil:
+		return json.RawMessage("null"), nil
+	case value.ObjectID == "":
+		var plain any // written anew, without Chrome's escapes for all that is not ASCII
+		_ = decodeNumbers(value.Value, &plain)
+		return compactJSON(plain)
+	}
+	written, err := t.runScript(ctx, "Runtime.callFunctionOn",
+		object{"objectId": value.ObjectID, "functionDeclaration": valueAsJSONSource, "awaitPromise": true})
+	var text string
+	if err == nil && (json.Unmarshal(written.Value, &text) != nil || !json.Valid([]byte(text))) {
+		err = fail(errScript, "The page's own JSON.stringify is broken.").hint("Return a string or a number.")
+	}
+	if err != nil {
+		return json.RawMessage("null"), err
+	}
+	return json.RawMessage(text), nil
+}
+
+type screenshotArgs struct {
+	Path     string `json:"path" arg:"positional" help:"a .png or .jpg file, or a folder; by default a temporary file"`
+	FullPage bool   `json:"full_page" help:"the whole page rather than the viewport"`
+	Selector string `json:"selector" help:"just this element"`
+}
+
+func driveScreenshot(c *call, args *screenshotArgs) (any, error) {
+	format, where := "png", placement{Temporary: true, Files: []placedFile{{Suffix: ".png"}}}
+	if args.Path != "" {
+		target, err := c.resolvePath(args.Path, true)
+		if err != nil {
+			return nil, err
+		}
+		suffix := filepath.Ext(target.Path)
+		where = placement{Dir: target.Path, Stem: "screenshot", Files: where.Files}
+		if !target.IsDir && suffix != "" {
+			if format = map[string]string{".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg"}[strings.ToLower(suffix)]; format == "" {
+				return nil, fail(errBadArgument, "A screenshot cannot be a %s file.", suffix).hint("Name a .png or a .jpg; scan_page writes PDF.")
+			}
+			where = placement{Dir: filepath.Dir(target.Path), Replace: true, Files: []placedFile{{Suffix: filepath.Base(target.Path)}}}
+		}
+	}
+	p, done, err := c.currentPage()
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	ctx, cancel := context.WithTimeout(c.ctx, 2*time.Minute)
+	defer cancel()
+	var missing truncation
+	where.Files[0].Spool, err = c.spool(func(w io.Writer) error {
+		if args.FullPage || args.Selector != "" {
+			return wholePicture(ctx, p, w, format, args.Selector, &missing)
+		}
+		ctx, cancel := p.answerContext(ctx)
+		defer cancel()
+		data, err := p.callData(ctx, "Page.captureScreenshot", object{"format": format, "optimizeForSpeed": true})
+		return cmp.Or(err, writeBytes(data)(w))
+	})
+	if done(); err != nil {
+		return nil, err
+	}
+	paths, err := c.place(where)
+	if err != nil {
+		return nil, err
+	} else if missing.Reasons != nil {
+		return object{"path": paths[0], "truncated": missing}, nil
+	}
+	return object{"path": paths[0]}, nil
+}
+
+// wholePicture writes all of a page or of an element, however much of it the viewport shows.
+func wholePicture(ctx context.Context, p *page, w io.Writer, format, selector string, missing *truncation) (err error) {
+	var options stageOptions
+	if selector == "" {
+		*missing, err = revealPage(ctx, p)
+	} else {
+		var element foundElement
+		if element, err = findElement(ctx, p, selector); err == nil {
+			options.element.frame = element.frame
+			options.element.handle, err = element.frame.handle(ctx, "find.one", element.ref)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	staged, err := stagePage(ctx, p, options)
+	if err != nil {
+		return err
+	}
+	missing.merge(staged.missing)
+	return staged.writePicture(ctx, w, format, 0.9)
+}
+
+type resizeArgs struct {
+	Width  int `json:"width" arg:"required,positional" range:"50,10000" help:"in CSS pixels"`
+	Height int `json:"height" arg:"required,positional" range:"50,10000" help:"in CSS pixels"`
+}
+
+func driveResize(c *call, args *resizeArgs) (any, error) {
+	return c.act(tabNeed{}, func(ctx context.Context, t *drivenTab, _ *actionReply) error {
+		viewport := object{"width": args.Width, "height": args.Height, "deviceScaleFactor": 0, "mobile": false}
+		if err := t.call(ctx, "Emulation.setDeviceMetricsOverride", viewport, nil); err != nil {
+			return err
+		}
+		t.claim.viewport, t.acted = viewport, true
+		return t.top().run(ctx, "base.nextFrame", nil) // resize listeners run
+	})
+}
+
+type dialogArgs struct {
+	Accept bool    `json:"accept" arg:"required,positional" help:"true for OK or Leave, false for Cancel"`
+	Text   *string `json:"text" arg:"positional" help:"the answer to a prompt; by default what it suggests"`
+}
+
+func driveDialog(c *call, args *dialogArgs) (any, error) {
+	return c.act(tabNeed{}, func(ctx context.Context, t *drivenTab, _ *actionReply) error {
+		dialog := t.openDialog()
+		if dialog == nil {
+			return fail(errNoElement, "No dialog is open.").hint("For one that the page draws itself, use click.")
+		}
+		t.mu.Lock()
+		t.under.requested = dialog.Type == "beforeunload" && args.Accept
+		t.mu.Unlock()
+		if err := t.answer(ctx, args.Accept, *cmp.Or(args.Text, &dialog.DefaultPrompt)); err != nil {
+			return err
+		}
+		t.acted = true
+		if dialog.Type == "beforeunload" {
+			return nil
+		}
+		_, err := t.settle(ctx, t.top())
+		return err
+	})
+}
+
+// answer answers the open dialog, and returns once it has closed.
+func (t *drivenTab) answer(ctx context.Context, accept bool, text string) error {
+	dialog := t.openDialog()
+	if err := t.answerDialog(ctx, accept, text); err != nil {
+		return err
+	}
+	t.await(ctx, followStartTime, func() bool { return t.openDialog() != dialog })
+	return nil
+}
+
+type stepsArgs struct {
+	Steps []struct {
+		Tool string `json:"tool" arg:"required"`
+		Args object `json:"args"`
+	} `json:"steps" arg:"required,positional" range:"1,100" help:"a JSON list of {tool, args}"`
+}
+
+func driveSteps(c *call, args *stepsArgs) (any, error) {
+	var results []json.RawMessage
+	for i, step := range args.Steps {
+		c.progress(i, len(args.Steps), step.Tool)
+		var result any
+		var err error = fail(errBadArgument, "It is not a driving tool.").hint("Name one such as click or fill.")
+		t, known := findTool(strings.ReplaceAll(step.Tool, "-", "_"))
+		if known && t.set&setDrive != 0 && !t.local && t.name != "steps" {
+			result, err = t.run(c, step.Args)
+		}
+		if err != nil {
+			failed := *asFailure(err)
+			failed.Message = fmt.Sprintf("Step %d of %d (%s) failed: %s", i+1, len(args.Steps), shorten(step.Tool, 40), failed.Message)
+			if before, _ := compactJSON(results); i > 0 {
+				failed.Hint += " The steps before it gave: " + shorten(string(before), mcpPreview)
+			}
+			return nil, &failed
+		}
+		if text, isText := result.(plainText); isText {
+			result = object{map[bool]string{true: "snapshot", false: "markdown"}[t.name == "snapshot"]: text}
+		}
+		data, _ := compactJSON(result)
+		results = append(results, data)
+		// What comes next would act on the check rather than on the page that was meant.
+		if rest := args.Steps[i+1:]; string(jsonMember(data, "status")) == `"human_verification_needed"` &&
+			len(rest) > 0 && !slices.Contains([]string{"wait_for_human", "check_page_status"}, rest[0].Tool) {
+			return object{"status": "human_verification_needed", "results": results,
+				"message": fmt.Sprintf("Stopped after step %d of %d.", i+1, len(args.Steps))}, nil
+		}
+	}
+	return object{"status": "ok", "results": results}, nil
+}

@@ -1,0 +1,518 @@
+// Real input: the pointer, the keyboard and the wheel, and filling a control with them.
+
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"mime"
+	"path/filepath"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// actionPatience is how long an action waits for its element to be there, visible, enabled, still and uncovered.
+const actionPatience = 5 * time.Second
+
+type viewportPoint struct {
+	X float64 `json:"x"`
+	Y float64 `json:"y"`
+}
+
+// untilActionable repeats an attempt for as long as waiting may mend what is wrong.
+func (t *drivenTab) untilActionable(ctx context.Context, selector string, try func(attempt int) error) error {
+	return poll(ctx, actionPatience, func(attempt int) (bool, error) {
+		err := try(attempt)
+		passing := isKind(err, errNotActionable) || isKind(err, errProtocol) || isKind(err, errNoElement) && !isRef(selector)
+		return !passing || t.acted, err
+	})
+}
+
+func (t *drivenTab) mouse(ctx context.Context, kind string, at viewportPoint, more object) error {
+	event := object{"type": kind, "x": at.X, "y": at.Y}
+	for key, value := range more {
+		event[key] = value
+	}
+	return t.call(ctx, "Input.dispatchMouseEvent", event, nil)
+}
+
+// pointerTarget is findElement, but a point stays a point.
+func (t *drivenTab) pointerTarget(ctx context.Context, selector string) (foundElement, error) {
+	if isPoint(selector) {
+		return foundElement{frame: t.top(), ref: selector}, nil
+	}
+	return findElement(ctx, t.page, selector)
+}
+
+// aim scrolls to an element, and gives the point in the tab's viewport at which input reaches it.
+func aim(ctx context.Context, target foundElement, attempt int, mustBeEnabled bool) (at viewportPoint, err error) {
+	err = target.frame.run(ctx, "act.aim", &at, target.ref, attempt, mustBeEnabled)
+	for f := target.frame; f.parent != nil && err == nil; f = f.parent {
+		err = f.parent.run(ctx, "act.throughFrame", &at, f.id, at)
+	}
+	return at, err
+}
+
+// point moves the pointer onto an element, and checks that it is there.
+func (t *drivenTab) point(ctx context.Context, target foundElement, attempt int, toPress bool) (viewportPoint, error) {
+	at, err := aim(ctx, target, attempt, toPress)
+	if err == nil {
+		err = t.mouse(ctx, "mouseMoved", at, nil)
+	}
+	if err == nil && !isPoint(target.ref) {
+		err = target.frame.run(ctx, "act.confirm", nil, toPress)
+	}
+	return at, err
+}
+
+// press makes one attempt at clicking an element.
+func (t *drivenTab) press(ctx context.Context, target foundElement, attempt int, button string, count int) error {
+	err := t.holdChoosers(ctx, target.frame)
+	var at viewportPoint
+	if err == nil {
+		at, err = t.point(ctx, target, attempt, true)
+	}
+	buttons := map[string]int{"left": 1, "right": 2, "middle": 4}[button]
+	for n := 1; n <= count && err == nil; n++ {
+		t.acted = true
+		err = t.mouse(ctx, "mousePressed", at, object{"button": button, "buttons": buttons, "clickCount": n, "force": 0.5})
+		if err == nil {
+			err = t.mouse(ctx, "mouseReleased", at, object{"button": button, "clickCount": n})
+		}
+	}
+	if err != nil {
+		return err
+	}
+	effects, err := t.settle(ctx, target.frame)
+	if effects.Missed != "" {
+		t.acted = false
+		return fail(errNotActionable, "The click would have landed on %s, which came in the way.", effects.Missed).
+			hint("Wait until the page has settled, then try again.")
+	}
+	return err
+}
+
+// click clicks an element that is already found, as part of another action.
+func (t *drivenTab) click(ctx context.Context, target foundElement) error {
+	t.acted = false
+	return t.untilActionable(ctx, target.ref, func(attempt int) error { return t.press(ctx, target, attempt, "left", 1) })
+}
+
+func (t *drivenTab) sendKeys(ctx context.Context, events []keyEvent) error {
+	for _, event := range events {
+		if err := t.call(ctx, "Input.dispatchKeyEvent", event, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// typeChord presses a key or a chord that is known to be valid.
+func (t *drivenTab) typeChord(ctx context.Context, chord string) error {
+	events, _ := keyChord(chord)
+	return t.sendKeys(ctx, events)
+}
+
+type clickArgs struct {
+	Selector string `json:"selector" arg:"required,positional" about:"CSS, snapshot ref (e12), text=…, role=button[name=…] or x,y"`
+	Button   string `json:"button" enum:"left,right,middle" help:"the mouse button (left)"`
+	Count    int    `json:"count" range:"1,3" help:"2 for a double click"`
+}
+
+func driveClick(c *call, args *clickArgs) (any, error) {
+	return c.act(tabNeed{}, func(ctx context.Context, t *drivenTab, _ *actionReply) error {
+		return t.untilActionable(ctx, args.Selector, func(attempt int) error {
+			target, err := t.pointerTarget(ctx, args.Selector)
+			if err != nil {
+				return err
+			}
+			return t.press(ctx, target, attempt, cmp.Or(args.Button, "left"), max(args.Count, 1))
+		})
+	})
+}
+
+// pointAt waits for an element and puts the pointer on it.
+func (t *drivenTab) pointAt(ctx context.Context, selector string) (target foundElement, at viewportPoint, err error) {
+	err = t.untilActionable(ctx, selector, func(attempt int) (err error) {
+		if target, err = t.pointerTarget(ctx, selector); err == nil {
+			at, err = t.point(ctx, target, attempt, false)
+		}
+		return err
+	})
+	return target, at, err
+}
+
+type hoverArgs struct {
+	Selector string `json:"selector" arg:"required,positional" help:"as for click"`
+}
+
+func driveHover(c *call, args *hoverArgs) (any, error) {
+	return c.act(tabNeed{}, func(ctx context.Context, t *drivenTab, _ *actionReply) error {
+		open := t.openDialog()
+		_, _, err := t.pointAt(ctx, args.Selector)
+		t.acted = open == nil && isKind(err, errDialog)
+		return err
+	})
+}
+
+type dragArgs struct {
+	From string `json:"from" arg:"required,positional" help:"a selector for what to pick up"`
+	To   string `json:"to" arg:"required,positional" help:"a selector for where to let go"`
+}
+
+func driveDrag(c *call, args *dragArgs) (any, error) {
+	return c.act(tabNeed{}, func(ctx context.Context, t *drivenTab, reply *actionReply) error {
+		var target foundElement
+		var to viewportPoint
+		// A drop zone may appear only once the drag has begun, so for now it just has to exist.
+		err := t.untilActionable(ctx, args.To, func(int) (err error) {
+			target, err = t.pointerTarget(ctx, args.To)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		to, unreachable := aim(ctx, target, 0, false)
+		_, at, err := t.pointAt(ctx, args.From)
+		if err != nil {
+			return err
+		}
+		drag, err := t.beginDrag(ctx, at)
+		defer drag.end()
+		if err == nil {
+			err = drag.moveTo(ctx, viewportPoint{at.X + 6, at.Y + 6}, 2) // past the distance at which a drag begins
+		}
+		if err != nil {
+			return err
+		}
+		// What is dragged may now lie over the target; the point from before then stands.
+		if now, err := aim(ctx, target, 1, false); err == nil {
+			to = now
+		} else if unreachable != nil {
+			return err
+		}
+		native, err := drag.dropAt(ctx, to)
+		if err != nil {
+			return err
+		}
+		effects, err := t.settle(ctx, target.frame)
+		if err == nil && native && !effects.Drop && !isPoint(args.To) {
+			reply.Message = "The page saw the drag, but took no drop there."
+		}
+		return err
+	})
+}
+
+// pointerDrag is a held mouse button. If the page starts a drag-and-drop, Chrome hands that to us rather than to the
+// system, which would follow the person's own pointer.
+type pointerDrag struct {
+	t       *drivenTab
+	at      viewportPoint
+	held    bool
+	started chan json.RawMessage
+	data    json.RawMessage
+	stop    func()
+}
+
+func (t *drivenTab) beginDrag(ctx context.Context, at viewportPoint) (*pointerDrag, error) {
+	d := &pointerDrag{t: t, at: at, started: make(chan json.RawMessage, 1)}
+	d.stop = t.on(func(event cdpEvent) {
+		if event.Method == "Input.dragIntercepted" && len(d.started) == 0 {
+			d.started <- jsonMember(event.Params, "data")
+		}
+	})
+	if err := t.call(ctx, "Input.setInterceptDrags", object{"enabled": true}, nil); err != nil {
+		return d, err
+	}
+	t.acted, d.held = true, true
+	return d, t.mouse(ctx, "mousePressed", at, object{"button": "left", "buttons": 1, "clickCount": 1, "force": 0.5})
+}
+
+func (d *pointerDrag) send(ctx context.Context, kind string) error {
+	return d.t.call(ctx, "Input.dispatchDragEvent", object{"type": kind, "x": d.at.X, "y": d.at.Y, "data": d.data}, nil)
+}
+
+// moveTo moves in steps, a frame apart, as sortable lists and sliders expect.
+func (d *pointerDrag) moveTo(ctx context.Context, to viewportPoint, steps int) (err error) {
+	for ; steps > 0 && err == nil; steps-- {
+		d.at = viewportPoint{d.at.X + (to.X-d.at.X)/float64(steps), d.at.Y + (to.Y-d.at.Y)/float64(steps)}
+		select {
+		case d.data = <-d.started:
+			err = d.send(ctx, "dragEnter")
+		default:
+			if d.data != nil {
+				err = d.send(ctx, "dragOver")
+			} else {
+				err = d.t.mouse(ctx, "mouseMoved", d.at, object{"button": "left", "buttons": 1, "force": 0.5})
+			}
+		}
+		if err == nil {
+			err = d.t.top().run(ctx, "base.nextFrame", nil)
+		}
+	}
+	return err
+}
+
+func (d *pointerDrag) dropAt(ctx context.Context, to viewportPoint) (native bool, err error) {
+	// The second move lets a target that has only just been entered accept the drag.
+	if err := cmp.Or(d.moveTo(ctx, to, 6), d.moveTo(ctx, to, 2)); err != nil {
+		return false, err
+	}
+	if d.held = false; d.data != nil {
+		return true, d.send(ctx, "drop")
+	}
+	return false, d.t.mouse(ctx, "mouseReleased", to, object{"button": "left", "clickCount": 1})
+}
+
+// end lets go of a drag that failed, and gives drags back to the system.
+func (d *pointerDrag) end() {
+	ctx, cancel := cleanupContext()
+	defer cancel()
+	if d.stop(); d.held && d.data != nil {
+		_ = d.send(ctx, "dragCancel")
+	} else if d.held {
+		_ = d.t.mouse(ctx, "mouseReleased", d.at, object{"button": "left"})
+	}
+	_ = d.t.call(ctx, "Input.setInterceptDrags", object{"enabled": false}, nil)
+}
+
+type keyArgs struct {
+	Key string `json:"key" arg:"required,positional" help:"a character, a name (Enter, Tab, ArrowDown, F5) or a chord (Control+a)"`
+}
+
+func drivePressKey(c *call, args *keyArgs) (any, error) {
+	events, err := keyChord(args.Key)
+	if err != nil {
+		return nil, err
+	}
+	return c.act(tabNeed{}, func(ctx context.Context, t *drivenTab, _ *actionReply) error {
+		// This also fails if a dialog is open already, and has act.js listen before the key goes down.
+		if err := cmp.Or(t.holdChoosers(ctx, t.top()), t.top().run(ctx, "act.ready", nil)); err != nil {
+			return err
+		}
+		t.acted = true
+		if err := t.sendKeys(ctx, events); err != nil {
+			return err
+		}
+		_, err := t.settle(ctx, t.top())
+		return err
+	})
+}
+
+type scrollArgs struct {
+	Direction string `json:"direction" arg:"required,positional" enum:"up,down,left,right,top,bottom"`
+	Amount    int    `json:"amount" arg:"positional" range:"1,1000000" about:"px" help:"in CSS pixels; by default most of a screen"`
+	Selector  string `json:"selector" help:"the pane to scroll; by default the open dialog, the page, or its largest pane"`
+}
+
+func driveScroll(c *call, args *scrollArgs) (any, error) {
+	var scrolled struct {
+		viewportPoint
+		Frame                       string
+		Moved, Position, Max, Delta int
+	}
+	reply, err := c.act(tabNeed{}, func(ctx context.Context, t *drivenTab, reply *actionReply) (err error) {
+		pane := foundElement{frame: t.top()}
+		if args.Selector != "" {
+			if pane, err = findElement(ctx, t.page, args.Selector); err != nil {
+				return err
+			}
+		}
+		for inner := true; inner; {
+			children, err := pane.frame.children(ctx)
+			if scrolled.Frame = ""; err == nil {
+				err = pane.frame.run(ctx, "act.scroll", &scrolled, pane.ref, args.Direction, args.Amount)
+			}
+			if err != nil {
+				return err
+			}
+			inner = false
+			for _, child := range children {
+				if child.id == scrolled.Frame {
+					pane, inner = foundElement{frame: child}, true
+				}
+			}
+		}
+		if t.acted = true; scrolled.Max > 0 {
+			if scrolled.Moved == 0 {
+				reply.Message = "Nothing moved: this is the end."
+			}
+			return nil
+		}
+		// Maps, slides and grids that move their content themselves listen to the wheel.
+		reply.Message = "Nothing here has a scroll bar, so the page got a turn of the wheel."
+		wheel := object{"deltaX": 0, "deltaY": scrolled.Delta}
+		if args.Direction == "left" || args.Direction == "right" {
+			wheel = object{"deltaX": scrolled.Delta, "deltaY": 0}
+		}
+		return t.mouse(ctx, "mouseWheel", scrolled.viewportPoint, wheel)
+	})
+	return struct {
+		*actionReply
+		Position int `json:"position"`
+		Max      int `json:"max"`
+	}{reply, scrolled.Position, scrolled.Max}, err
+}
+
+type fillArgs struct {
+	Selector string `json:"selector" arg:"required,positional" help:"as for click; a label or a wrapper stands for its control"`
+	Value    string `json:"value" arg:"required,positional" help:"text; an option; true or false; 2030-01-31; a path; a JSON list for several options or files"`
+}
+
+// values gives the options or paths in a value: a JSON list, or else the parts between separators.
+func (args *fillArgs) values(separator string) (list []string) {
+	if json.Unmarshal([]byte(args.Value), &list) != nil {
+		list = strings.Split(args.Value, separator)
+	}
+	if args.Value == "" {
+		return []string{}
+	}
+	return list
+}
+
+// fillOutcome is the answer of act.filled.
+type fillOutcome struct {
+	Holds, Reformatted bool
+	About, Value       string
+}
+
+func driveFill(c *call, args *fillArgs) (any, error) {
+	return c.act(tabNeed{}, func(ctx context.Context, t *drivenTab, reply *actionReply) error {
+		var control foundElement
+		var plan struct{ Needs, Ref string }
+		err := t.untilActionable(ctx, args.Selector, func(int) error {
+			found, err := findMatches(ctx, t.top(), args.Selector, 5)
+			if found.radios {
+				found.count = min(found.count, 1) // the value says which
+			}
+			if err == nil {
+				control, err = found.one(args.Selector)
+			}
+			if err != nil {
+				return err
+			}
+			err = runCounted(ctx, control.frame, "act.fill", &plan, control.ref, args.values(","), args.Value)
+			t.acted = isKind(err, errDialog) // from a listener for the change
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		control.ref = plan.Ref
+		var outcome fillOutcome
+		readBack := func(err error) error {
+			if err != nil {
+				return err
+			}
+			return t.runAfterInput(ctx, control.frame, "act.filled", &outcome, args.Value)
+		}
+		err = readBack(t.enter(ctx, c, plan.Needs, control, args))
+		if err == nil && !outcome.Holds && plan.Needs == "text" && utf8.RuneCountInString(args.Value) <= 200 {
+			err = readBack(t.typeKeys(ctx, args.Value)) // masks and code boxes may listen to keys alone
+		}
+		if err == nil && !outcome.Holds {
+			return fail(errNotActionable, "%s did not take the value: it now holds %q.", outcome.About, outcome.Value).
+				hint("The page limits or rewrites what goes there. Try the form that it expects.")
+		}
+		if outcome.Reformatted {
+			reply.Value = &outcome.Value
+		}
+		return err
+	})
+}
+
+// enter gives a control the input that act.fill asked for.
+func (t *drivenTab) enter(ctx context.Context, c *call, needs string, control foundElement, args *fillArgs) error {
+	switch t.acted = true; needs {
+	case "click":
+		return t.click(ctx, control)
+	case "keys":
+		return cmp.Or(t.typeChord(ctx, "Control+a"), t.insertText(ctx, args.Value))
+	case "text":
+		return t.insertText(ctx, args.Value)
+	case "list", "option":
+		return t.chooseOption(ctx, control, args.Value, needs == "list")
+	case "files", "chooser":
+		return t.chooseFiles(ctx, c, control, args, needs == "chooser")
+	}
+	return nil
+}
+
+// insertText replaces the selection. The key release after it is for pages that filter as one types.
+func (t *drivenTab) insertText(ctx context.Context, text string) error {
+	if text == "" {
+		return t.typeChord(ctx, "Backspace")
+	}
+	if err := t.call(ctx, "Input.insertText", object{"text": text}, nil); err != nil {
+		return err
+	}
+	return t.sendKeys(ctx, []keyEvent{{Type: "keyUp", Key: "Unidentified"}})
+}
+
+func (t *drivenTab) typeKeys(ctx context.Context, text string) error {
+	err := cmp.Or(t.typeChord(ctx, "Control+a"), t.typeChord(ctx, "Backspace"))
+	for _, r := range text {
+		if err == nil {
+			err = t.typeChord(ctx, string(r))
+		}
+	}
+	return err
+}
+
+// chooseOption picks from a list that the page draws itself.
+func (t *drivenTab) chooseOption(ctx context.Context, control foundElement, value string, closed bool) error {
+	if closed {
+		if err := t.click(ctx, control); err != nil {
+			return err
+		}
+	}
+	var option struct{ Ref string }
+	t.acted = false
+	err := t.untilActionable(ctx, "", func(int) error { return runCounted(ctx, control.frame, "act.option", &option, value) })
+	if err != nil {
+		_ = t.typeChord(ctx, "Escape")
+		return err
+	}
+	return t.click(ctx, foundElement{frame: control.frame, ref: option.Ref})
+}
+
+// chooseFiles hands files to an input, or to the one that a button opens a file dialog for.
+func (t *drivenTab) chooseFiles(ctx context.Context, c *call, input foundElement, args *fillArgs, button bool) error {
+	notFillable := fail(errNotActionable, "%s is not a control that takes a value.", shorten(args.Selector, 200)).
+		hint("Fill a field, a list, a checkbox or an editor; for an upload button give the path of a file. Otherwise use click.")
+	files := []object{}
+	for _, path := range args.values("\n") {
+		file, err := c.upload(path)
+		if button && err != nil && (isKind(err, errRead) || filepath.Base(path) == path) {
+			return notFillable
+		} else if err != nil {
+			return err
+		}
+		mediaType, _, _ := strings.Cut(mime.TypeByExtension(filepath.Ext(file.Name)), ";")
+		files = append(files, object{"name": file.Name, "type": mediaType, "data": file.Data})
+	}
+	if button {
+		if len(files) == 0 {
+			return notFillable
+		}
+		err := t.click(ctx, input)
+		var chooser *fileChooser
+		if err == nil {
+			t.await(ctx, followStartTime, func() bool { chooser, t.chooser = t.chooser, nil; return chooser != nil })
+			if chooser == nil {
+				return fail(errNotActionable, "%s was clicked, but asked for no file.", shorten(args.Selector, 200)).
+					hint("Fill the page's input[type=file] instead.")
+			}
+			input, err = t.chooserInput(ctx, chooser)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	t.acted = false // so that a refusal of the data is not taken for a navigation
+	err := input.frame.run(ctx, "act.setFiles", nil, input.ref, files)
+	t.acted = !isKind(err, errProtocol)
+	return err
+}
