@@ -101,8 +101,8 @@ func (t *drivenTab) hear(event cdpEvent) {
 	}
 	var about struct {
 		FrameID, Disposition, Type, URL, NavigationType string
-		Frame                           struct{ ID, UnreachableURL string }
-		BackendNodeID                   int
+		Frame                                           struct{ ID, UnreachableURL string }
+		BackendNodeID                                   int
 	}
 	_ = json.Unmarshal(event.Params, &about)
 	top := t.top().id

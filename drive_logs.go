@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
-"time"
+	"time"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 
 type loggedRequest struct {
 	id, method, url, kind, outcome string
-	began time.Time
+	began                          time.Time
 }
 
 // hearNetwork keeps the request log, and notes which of an action's requests are still open.
@@ -54,7 +54,7 @@ func (t *drivenTab) hearNetwork(event cdpEvent) {
 	case method == "requestWillBeSent" && !strings.HasPrefix(about.Request.URL, "data:"):
 		t.requests = append(t.requests[max(0, len(t.requests)-logsKept+1):],
 			&loggedRequest{id: about.RequestID, method: about.Request.Method, url: shorten(about.Request.URL, 300), kind: about.Type,
-began: time.Now()})
+				began: time.Now()})
 		awaited := about.Type == "XHR" || about.Type == "Fetch" || about.Type == "Document" && about.FrameID != top
 		if awaited && t.under.requests != nil {
 			t.under.requests[about.RequestID] = true

@@ -48,6 +48,7 @@ type page struct {
 	doze    *time.Timer
 
 	refusedDownload atomic.Bool
+	refsUsed        atomic.Int64 // by snapshots and selectors, over all frames and documents
 	// mayRequest, if set before leaveUnattended, is asked before the tab requests a document, after a redirect too.
 	mayRequest func(url string) bool
 

@@ -77,7 +77,7 @@ func toolTable() []tool {
 
 		browserTools(),
 
-		// driveTools(),
+		driveTools(),
 
 		// challengeTools(),
 
