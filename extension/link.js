@@ -153,7 +153,9 @@ const daemonGone = () => new Failure("DAEMON_UNAVAILABLE", "It connects as soon 
  * @param {(detail: string) => void} onWaiting
  */
 export async function dialHelper(link, start, onWaiting) {
-  if (!chrome.runtime.connectNative) throw new Failure("NOT_ALLOWED", "Press Disconnect, then Connect and Allow.");
+  if (!chrome.runtime.connectNative) {
+    throw new Failure("NOT_ALLOWED", "The helper needs a permission.", "Press Disconnect, then Connect and Allow.");
+  }
   const port = chrome.runtime.connectNative("page_scanner.helper");
   link.write = (piece) => port.postMessage(piece);
   link.hangUp = () => port.disconnect();

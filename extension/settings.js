@@ -2,6 +2,8 @@
 
 import { readSettings, settings } from "./store.js";
 
+/** @type {chrome.permissions.Permissions} */
+const helper = { permissions: ["nativeMessaging"] };
 const allSites = { origins: ["<all_urls>"] };
 const phases = { off: "Not connected", waiting: "Ready", connected: "Connected", failed: "Cannot connect" };
 
@@ -45,12 +47,27 @@ async function save({ id, name, value, checked }) {
   if (key === "through") await chrome.storage.local.set({ enabled: false });
 }
 
+/** Asks for the helper's permission. A worker that is running does not get the function that comes with it. */
+async function allowHelper() {
+  const [had, has] = await Promise.all([chrome.permissions.contains(helper), chrome.permissions.request(helper)]);
+  if (had || !has) return has;
+  // So it is stopped, and the next change starts it afresh. Reloading the extension would close this page.
+  const running = async () => (await chrome.debugger.getTargets()).find(({ url }) => url === `${origin}/worker.js`)?.id;
+  const target = { targetId: await running() };
+  if (!target.targetId) return true;
+  await chrome.debugger.attach(target, "1.3");
+  await chrome.debugger.sendCommand(target, "Target.closeTarget", target).catch(() => {});
+  await chrome.debugger.detach(target).catch(() => {});
+  for (let waits = 0; waits < 100 && (await running()); waits++) await new Promise((resolve) => setTimeout(resolve, 20));
+  return true;
+}
+
 async function toggleConnection() {
   if (settings.enabled) return chrome.storage.local.set({ enabled: false });
   if (chosen("through")[0] === "port") {
     if (!field("port").reportValidity() || !field("token").reportValidity()) return;
     await Promise.all([save(field("port")), save(field("token"))]);
-  } else if (!(await chrome.permissions.request({ permissions: ["nativeMessaging"] }))) {
+  } else if (!(await allowHelper())) {
     field("detail").textContent = "The helper needs that permission. Press Connect, then Allow.";
     return;
   }
