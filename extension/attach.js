@@ -19,7 +19,11 @@ export const noTab = (tabId) =>
   new Failure("NO_TAB", `There is no tab ${tabId}; it may have been closed.`, "List the tabs for the current ids.");
 
 const stopped = () =>
-  new Failure("STOPPED_BY_PERSON", "The person cancelled Chrome's debugging bar.", "Stop, and ask them before going on.");
+  new Failure(
+    "STOPPED_BY_PERSON",
+    "The person cancelled Chrome's debugging bar.",
+    "Stop, and ask them before going on.",
+  );
 
 /** Says why Chrome itself refuses a tab. @param {unknown} error */
 function refusedByChrome(error) {
@@ -159,7 +163,12 @@ export class Hold {
   /** Works only if the person gave access to sites, or to this tab by a click. @param {"clear" | "rest"} order */
   async #guardByScripting(order) {
     const target = { tabId: this.tabId, allFrames: true };
-    const running = chrome.scripting.executeScript({ target, func: guardFrames, args: [order], injectImmediately: true });
+    const running = chrome.scripting.executeScript({
+      target,
+      func: guardFrames,
+      args: [order],
+      injectImmediately: true,
+    });
     return running.then(Boolean, () => false);
   }
 
@@ -180,10 +189,12 @@ export class Hold {
     this.losses++;
     for (const sessionId of this.children) this.tell("Target.detachedFromTarget", { sessionId });
     this.children.clear();
-    this.usable = this.usable.then(() => this.#attach(10_000)).then(
-      () => this.#catchUp().catch(() => {}), // a further loss leads here again
-      (error) => this.end(Failure.of(error)),
-    );
+    this.usable = this.usable
+      .then(() => this.#attach(10_000))
+      .then(
+        () => this.#catchUp().catch(() => {}), // a further loss leads here again
+        (error) => this.end(Failure.of(error)),
+      );
   }
 
   /** Restores the session's state, and tells the daemon what it missed. */

@@ -51,7 +51,8 @@ export function guardFrames(order) {
   /** Takes out the frames that can be seen; failing that, one element that may hide one. @param {boolean} guess */
   function clear(guess) {
     const elements = elementsUnder(document);
-    const foreign = 'iframe[src^="chrome-extension:"],embed[src^="chrome-extension:"],object[data^="chrome-extension:"]';
+    const foreign =
+      'iframe[src^="chrome-extension:"],embed[src^="chrome-extension:"],object[data^="chrome-extension:"]';
     const frames = elements.filter((element) => element.matches(foreign));
     guard.parked.push(...frames.map(park));
     // Extensions add to the end of a page, so the last host is the likeliest.

@@ -218,7 +218,9 @@ export async function dialPort(link, port, token) {
  */
 async function sign(token, text) {
   const utf8 = new TextEncoder();
-  const key = await crypto.subtle.importKey("raw", utf8.encode(token), { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
+  const key = await crypto.subtle.importKey("raw", utf8.encode(token), { name: "HMAC", hash: "SHA-256" }, false, [
+    "sign",
+  ]);
   return hex(new Uint8Array(await crypto.subtle.sign("HMAC", key, utf8.encode(text))));
 }
 

@@ -70,7 +70,8 @@ const driveMethods = new Set([
 const movingMethods = new Set(["Page.navigate", "Page.stopLoading", "Page.handleJavaScriptDialog"]);
 
 /** Whether an event reaches the daemon. The extra information on requests is where cookies travel. @param {string} method */
-export const isRelayed = (method) => !/ExtraInfo$|^Network\.(webSocket|dataReceived|eventSource)|^Page\.screencast/.test(method);
+export const isRelayed = (method) =>
+  !/ExtraInfo$|^Network\.(webSocket|dataReceived|eventSource)|^Page\.screencast/.test(method);
 
 /** Parameters that are dropped, for they would let a harmless method do more. @type {Record<string, string[]>} */
 const droppedParams = {

@@ -2,7 +2,15 @@
 
 import { holds, noTab } from "./attach.js";
 import { Failure } from "./link.js";
-import { blockedSite, checkCommand, isBlocked, isRelayed, refusalOf, requireDriving, stripCredentials } from "./policy.js";
+import {
+  blockedSite,
+  checkCommand,
+  isBlocked,
+  isRelayed,
+  refusalOf,
+  requireDriving,
+  stripCredentials,
+} from "./policy.js";
 import { noteActivity } from "./store.js";
 
 /** @typedef {import("./attach.js").Hold} Hold */
@@ -44,7 +52,8 @@ export async function relay(address, method, params) {
   if (session) return result;
   if (method === "Page.getFrameTree" && !hold.top.id) hold.top = result.frameTree.frame;
   if (method === "Page.getNavigationHistory") {
-    for (const entry of result.entries) if (isBlocked(entry.url)) Object.assign(entry, { url: "", userTypedURL: "", title: "" });
+    for (const entry of result.entries)
+      if (isBlocked(entry.url)) Object.assign(entry, { url: "", userTypedURL: "", title: "" });
   }
   if (/\.(enable|set[A-Z]\w+|startScreencast)$/.test(method)) hold.lasting.set(method, params);
   else hold.lasting.delete(undoes[method] ?? method.replace(/\.disable$/, ".enable"));
@@ -159,7 +168,10 @@ function checkScript(script) {
 export async function loadScript({ tabId, session, contextId, script }) {
   checkScript(script);
   if (!sources.has(script)) {
-    sources.set(script, fetch(`inpage/${script}.js`).then((response) => response.text()));
+    sources.set(
+      script,
+      fetch(`inpage/${script}.js`).then((response) => response.text()),
+    );
   }
   return holdOf(tabId).send("Runtime.evaluate", { expression: await sources.get(script), contextId }, session);
 }
@@ -184,9 +196,17 @@ export async function callScript({ tabId, session, contextId, script, function: 
   if (script === "act") hold.actedAt = Date.now();
   if (script === "read" || script === "snapshot") noteActivity("Read", hold.top.url);
   // Only these two keys: Chrome would run an `unserializableValue` as script text.
-  const given = args.map((/** @type {{value?: unknown, objectId?: string}} */ { value, objectId }) => ({ value, objectId }));
+  const given = args.map((/** @type {{value?: unknown, objectId?: string}} */ { value, objectId }) => ({
+    value,
+    objectId,
+  }));
   const all = [{ value: ++scriptCalls }, { value: script }, { value: name }, ...given];
-  const params = { functionDeclaration: `${callOnce}`, executionContextId: contextId, arguments: all, awaitPromise: true };
+  const params = {
+    functionDeclaration: `${callOnce}`,
+    executionContextId: contextId,
+    arguments: all,
+    awaitPromise: true,
+  };
   return hold.send("Runtime.callFunctionOn", params, session);
 }
 
@@ -207,7 +227,9 @@ function screenRequest(hold, { request, requestId, resourceType, frameId, respon
     });
     return false;
   }
-  const wanted = hold.patterns.some((one) => one.requestStage !== "Response" && (one.resourceType ?? resourceType) === resourceType);
+  const wanted = hold.patterns.some(
+    (one) => one.requestStage !== "Response" && (one.resourceType ?? resourceType) === resourceType,
+  );
   if (wanted || responseStatusCode || responseErrorReason) return true;
   hold.raw("Fetch.continueRequest", { requestId }).catch(() => {});
   return false;
@@ -220,7 +242,8 @@ chrome.debugger.onEvent.addListener(({ tabId = 0, sessionId }, method, /** @type
   if (method === "Target.detachedFromTarget") hold.children.delete(params.sessionId);
   if (!sessionId) {
     if (method === "Page.frameNavigated" && !params.frame.parentId) hold.top = params.frame;
-    if (method === "Page.frameStartedNavigating" && params.url.startsWith(location.origin)) hold.end(refusalOf(params.url));
+    if (method === "Page.frameStartedNavigating" && params.url.startsWith(location.origin))
+      hold.end(refusalOf(params.url));
     if (hold.overhear?.(method, params)) return;
     if (method === "Fetch.requestPaused" && !screenRequest(hold, params)) return;
   }

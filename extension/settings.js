@@ -58,7 +58,8 @@ async function allowHelper() {
   await chrome.debugger.attach(target, "1.3");
   await chrome.debugger.sendCommand(target, "Target.closeTarget", target).catch(() => {});
   await chrome.debugger.detach(target).catch(() => {});
-  for (let waits = 0; waits < 100 && (await running()); waits++) await new Promise((resolve) => setTimeout(resolve, 20));
+  for (let waits = 0; waits < 100 && (await running()); waits++)
+    await new Promise((resolve) => setTimeout(resolve, 20));
   return true;
 }
 

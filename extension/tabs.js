@@ -38,9 +38,16 @@ async function adopt(tabId) {
 export async function listTabs() {
   noteActivity("Listed the tabs");
   const all = await chrome.windows.getAll({ populate: true });
-  const shown = all.map(({ tabs = [] }) => tabs.filter(({ url = "", pendingUrl = "" }) => !isBlocked(url) && !isBlocked(pendingUrl)));
+  const shown = all.map(({ tabs = [] }) =>
+    tabs.filter(({ url = "", pendingUrl = "" }) => !isBlocked(url) && !isBlocked(pendingUrl)),
+  );
   return {
-    windows: all.map(({ id, focused, type }, i) => ({ windowId: id, focused, windowType: type, tabCount: shown[i].length })),
+    windows: all.map(({ id, focused, type }, i) => ({
+      windowId: id,
+      focused,
+      windowType: type,
+      tabCount: shown[i].length,
+    })),
     tabs: shown.flat().map((tab) => ({
       tabId: tab.id,
       windowId: tab.windowId,
@@ -55,7 +62,8 @@ export async function listTabs() {
 export async function openTab({ windowId }) {
   const url = "about:blank";
   const tab = await chrome.tabs.create({ url, active: false, windowId: windowId || undefined }).catch(async () => {
-    if (windowId) throw new Failure("BAD_ARGUMENT", `There is no window ${windowId}.`, "List the tabs for the current ids.");
+    if (windowId)
+      throw new Failure("BAD_ARGUMENT", `There is no window ${windowId}.`, "List the tabs for the current ids.");
     return (await chrome.windows.create({ url, focused: false }))?.tabs?.[0]; // Chrome runs with no window open
   });
   await adopt(tab?.id ?? 0);
@@ -208,7 +216,8 @@ chrome.downloads.onChanged.addListener(async ({ id }) => {
   if (!url || !expected) return;
   const { link, tabId } = expected.hold;
   const news = { kind: "download", tabId, url, download: String(id), path: item.filename };
-  if (!expected.started) link.notify("announce", { ...news, state: "started", path: item.filename.split(/[\\/]/).pop() });
+  if (!expected.started)
+    link.notify("announce", { ...news, state: "started", path: item.filename.split(/[\\/]/).pop() });
   expected.started = true;
   if (item.state === "in_progress") return;
   downloads.delete(url);
