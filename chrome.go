@@ -199,8 +199,20 @@ func profileHolder(profile string) int {
 	return 0
 }
 
+// awaitProfile gives the Chrome of a daemon that was killed a moment to close, and then the profile's holder or 0.
+// That Chrome is no child of ours, so there is no event to wait on.
+func awaitProfile(ctx context.Context, profile string) int {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	for tick := time.Tick(50 * time.Millisecond); ; <-tick {
+		if pid := profileHolder(profile); pid == 0 || ctx.Err() != nil {
+			return pid
+		}
+	}
+}
+
 // startChrome starts the program, with its messages going to chrome.log in the home.
-func startChrome(env environment, o *chromeOptions, prepare func(*exec.Cmd) error) (*exec.Cmd, error) {
+func startChrome(ctx context.Context, env environment, o *chromeOptions, prepare func(*exec.Cmd) error) (*exec.Cmd, error) {
 	command, err := chromeCommand(env, o)
 	if err != nil {
 		return nil, err
@@ -208,7 +220,7 @@ func startChrome(env environment, o *chromeOptions, prepare func(*exec.Cmd) erro
 	if o.visible() && !env.hasDisplay() {
 		return nil, noDisplayFailure()
 	}
-	if pid := profileHolder(o.Profile); pid != 0 {
+	if pid := awaitProfile(ctx, o.Profile); pid != 0 {
 		return nil, fail(errNoBrowser, "The profile %s is in use by process %d.", o.Profile, pid).
 			hint("Close that browser, then try again.")
 	}
@@ -241,7 +253,7 @@ func launchChrome(ctx context.Context, env environment, o chromeOptions) (*ownCh
 	if err != nil {
 		return nil, err
 	}
-	cmd, err := startChrome(env, &o, func(cmd *exec.Cmd) error { return passDevToolsPipe(cmd, theyRead, theyWrite) })
+	cmd, err := startChrome(ctx, env, &o, func(cmd *exec.Cmd) error { return passDevToolsPipe(cmd, theyRead, theyWrite) })
 	_, _ = theyRead.Close(), theyWrite.Close()
 	if err != nil {
 		_, _ = weRead.Close(), weWrite.Close()

@@ -18,7 +18,7 @@ import (
 const mcpPreview = 1000 // characters
 
 // mcpPatience is how long a call runs before it becomes a job. Many clients give up at 60 s.
-var mcpPatience = 50 * time.Second
+const mcpPatience = 50 * time.Second
 
 // mcpJob is a running call.
 type mcpJob struct {

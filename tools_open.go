@@ -155,7 +155,7 @@ func openForSignIn(c *call, o chromeOptions) (any, error) {
 	if _, err := c.pool.changeOwn(c.ctx, nil, nil, false); err != nil {
 		return nil, err
 	}
-	cmd, err := startChrome(c.settings.Env, &o, func(*exec.Cmd) error { return nil })
+	cmd, err := startChrome(c.ctx, c.settings.Env, &o, func(*exec.Cmd) error { return nil })
 	if err != nil {
 		return nil, err
 	}
