@@ -34,6 +34,11 @@ func hideClutterIn(ctx context.Context, f *frame, kinds []string, depth int) (ma
 	}
 	hide := func() error { return f.run(ctx, "clutter.hide", &found, kinds) }
 	err := hide()
+	if err == nil && found.Sealed {
+		if err = f.noteClosedRoots(ctx); err == nil {
+			err = hide()
+		}
+	}
 	if err != nil || !found.Frames || depth == frameLookDepth {
 		return found.Counts, err
 	}

@@ -186,9 +186,9 @@ scanner.challenge = (() => {
   /**
    * Whether a layer is a human check, which nothing may hide.
    * @param {Element} layer
-   * @param {Summary} sum
    */
-  function isCheck(layer, sum) {
+  function isCheck(layer) {
+    const sum = summarizeLayer(layer);
     // A form of its own beside the widget makes it a guarded newsletter box, not a check on the page.
     const guarded = layer.matches(anyWidget) || layer.querySelector(anyWidget) !== null;
     return isAgeGate(sum) || (guarded && !sum.fields.includes("email"));

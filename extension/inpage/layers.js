@@ -183,6 +183,9 @@ scanner.layers = (() => {
    */
   const summarizeLayer = (layer) => summarize(layer, (_, style) => style.position === "fixed");
 
+  /** @param {Summary} sum */
+  const isEmpty = (sum) => sum.text === "" && sum.pictures + sum.frames + sum.fields.length === 0;
+
   /**
    * How many of the given signs are there.
    * @param {boolean[]} list
@@ -190,7 +193,7 @@ scanner.layers = (() => {
   const signs = (...list) => list.filter(Boolean).length;
 
   return {
-    ...{ walk, floats, closest, topAt, isShown, coverage, summarize, summarizeLayer, signs },
+    ...{ walk, floats, closest, topAt, isShown, coverage, summarize, summarizeLayer, isEmpty, signs },
     /** @param {Record<string, Summary>} summaries */
     noteFrames(summaries) {
       frameSummaries = summaries;

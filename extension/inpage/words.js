@@ -10,7 +10,8 @@ scanner.words = (() => {
       कुकी, কুকি, குக்கீ, تعريف الارتباط, كوكيز, کوکی, עוגיות, קוקיז, ქუქი`,
     privacy: `privacy, privacidad, privatsph, personal data, personal information, your data, tracking, tracker,
       consent, gdpr, rgpd, dsgvo, analytics, personalis, personaliz, your experience, best experience, use cookies,
-      uses cookies, our partners, on your device, similar technolog, datenschutz, einwillig, personenbezogen,
+      uses cookies, use of cookies,
+      continuing to, our partners, on your device, similar technolog, datenschutz, einwillig, personenbezogen,
       verwende, confidentialité, vie privée, données personnelles, traceurs, utilis, utiliz, datos personales, usamos,
       dati personali, dados pessoais, toestemming, gebruik, prywatno, używa, korzysta, конфиденциальн, персональн,
       использ, 隐私, 隱私, 个人信息, 個人情報, プライバシー, 使用, 개인정보, 사용`,
@@ -21,9 +22,10 @@ scanner.words = (() => {
       同意, 接受, 拒绝, 拒絕, 拒否, 許可, 承諾, 동의, 허용, 수락, 거부, ยอมรับ, स्वीकार, موافق, قبول, מסכים, אישור`,
     acknowledge: `ok., okay, got it, understand, understood, fine., verstanden, compris, entendi, capito, rozumiem,
       понятно, хорошо, 知道了, 了解, 확인`,
-    promotion: `newsletter, subscrib, subscription, sign up for, mailing list, inbox, discount, coupon, promo code,
+    promotion: `newsletter, subscrib, sign up for, mailing list, inbox, discount, coupon, promo code,
       sale., offer, deal., deals, free shipping, free trial, free ebook, free guide, first order, exclusive, don t miss,
-      before you go, limited time, unlimited, our app, the app., get updates, weekly, join., unlock, upgrade, survey,
+      before you go, limited time, unlimited access, our app, the app., get updates, weekly, join., unlock, upgrade now,
+      use code, free delivery, shop now, don t leave, free article, claim., survey,
       giveaway, webinar, donat, stay in the loop, allow notif, enable notif, you notif,
       ad block, adblock, abonn, rabatt, gutschein, angebot,
       infolettre, réduction, offre, inscri, suscr, boletín, descuento, oferta, iscriv, sconto, offerta, assine,
@@ -35,13 +37,14 @@ scanner.words = (() => {
       後で, あとで, 나중에, 괜찮, لا شكر`,
     close: `close, dismiss, schließen, fermer, cerrar, chiudi, fechar, sluiten, zamknij, закрыть, 关闭, 關閉, 閉じる, 닫기`,
     task: `cancel, save changes, save draft, delete, remove, edit, invite, share, reset, apply, checkout, add to,
-      confirm, pay., print, done., abbrechen, speichern, löschen, annuler, enregistrer, supprimer, guardar, eliminar, annulla, salva,
+      confirm, update., forgot, contact, settings, export, pay.,
+      print, done., abbrechen, speichern, löschen, annuler, enregistrer, supprimer, guardar, eliminar, annulla, salva,
       anuluj, отмен, сохран, удал, 取消, 保存, 删除, キャンセル, 削除, 취소, 저장, 삭제, إلغاء, حفظ`,
     chat: `chat, livechat, messenger, whatsapp, message us, talk to, ask us, we reply, typically repl, discut, czat, чат,
       консультант, sohbet, 客服, 咨询, 聊天, チャット, 채팅, 상담, แชท, चैट, دردش, צ אט, 💬, 🗨`,
     help: `help., support, assistan, question, hilfe, helfen, fragen, aide, ayud, asistente, aiut, ajud, pomoc, помо,
       destek, 帮助, サポート, 問い合わせ, 문의, مساعد, 👋`,
-    advert: `ad., ads., advert, sponsor, promoted, paid content, anzeige., werbung, gesponsert, publicité, annonce.,
+    advert: `ad., ads., advert., advertisement, sponsored, promoted, paid content, anzeige., werbung, gesponsert, publicité, annonce.,
       publicidad, anuncio., anúncio., patrocinad, pubblicità, advertentie, reklam, реклама, annons., mainos, hirdetés,
       iklan, quảng cáo, διαφήμιση, 广告, 廣告, 広告, スポンサー, 광고, โฆษณา, विज्ञापन, إعلان, פרסומת`,
     age: `year, age., aged., older, over., under., adult, jahre, alter., über., ans., âge., majeur, años, edad, anni,
@@ -91,9 +94,14 @@ scanner.words = (() => {
   function isUnfamiliar(text) {
     const { lang } = document.documentElement;
     // Templates declare English whatever they hold.
-    if (lang === "" || /^en\b/i.test(lang)) return !has("english", text) && (size(text) > 60 || /[À-῿]/.test(text));
+    if (lang === "" || /^en\b/i.test(lang))
+      return !has("english", text) && (text.split(" ").length > 6 || /[À-῿]/.test(text));
     return !covered.test(lang);
   }
+
+  /** Whether the lists hold the word for cookies in the page's language, though little else of it. */
+  const knowsCookie = () =>
+    /^(sv|da|n[bno]|fi|tr|hu|cs|sk|ro|el|id|vi|th|hi|ar|he|uk)\b/i.test(document.documentElement.lang);
 
   /**
    * The length of a text, with a CJK character counted as the three letters that it is worth.
@@ -106,11 +114,11 @@ scanner.words = (() => {
    * @param {string} text
    */
   function isAdLabel(text) {
-    if (text.length > 40) return false;
+    if (text === "" || text.length > 40) return false;
     const [first, second] = plain(text).trim().split(" ");
     if (!has("advert", first)) return has("advert", `${first} ${second}`) && /^(paid|quảng)$/.test(first);
     return size(first) < 18 && /^(|by|content|links?|post|results?)$/.test(second ?? "");
   }
 
-  return { count, has, isUnfamiliar, size, isAdLabel };
+  return { count, has, isUnfamiliar, knowsCookie, size, isAdLabel };
 })();
