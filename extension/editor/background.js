@@ -20,7 +20,7 @@ const page = chrome.runtime.getURL("editor/editor.html?capture=");
 /** A runtime message holds at most 64 MiB. A multiple of four, so that each piece is whole base64. */
 const pieceLength = 8 << 20;
 
-/** The captures that the person has asked for and is waiting for. @type {Map<string, {tabId?: number, stop: AbortController}>} */
+/** The captures that the person has asked for and is waiting for. @type {Map<string, {tabId: number, editor?: number, stop: AbortController}>} */
 const running = new Map();
 /** When the last part of an agent's capture came. It has no tab until it is whole. @type {Map<string, number>} */
 const arriving = new Map();
@@ -46,15 +46,15 @@ export async function editorOpen(capture) {
 
 /** Deletes the captures that no tab shows, and stops those that no tab waits for. */
 async function sweep() {
-  const waited = [...running.keys()];
   const kept = Object.keys(await chrome.storage.session.get()).filter((key) => key.startsWith(progressKey("")));
   const ids = new Set([...(await storedCaptures()), ...kept.map((key) => key.slice(progressKey("").length))]);
   for (const [id, time] of arriving) if (Date.now() - time < 120_000) ids.delete(id);
+  for (const [id, { editor }] of running) if (!editor) ids.delete(id);
   if (ids.size === 0) return;
   const open = (await chrome.tabs.query({})).flatMap((tab) => [tab.url, tab.pendingUrl]);
   for (const id of ids) {
     if (open.some((address) => address?.startsWith(page + id))) continue;
-    if (waited.includes(id)) running.get(id)?.stop.abort();
+    if (running.has(id)) running.get(id)?.stop.abort();
     else await Promise.all([removeCapture(id), chrome.storage.session.remove(progressKey(id))]);
   }
 }
@@ -78,11 +78,11 @@ async function captureTab(tab, daemon) {
   /** @type {(shown?: number) => Promise<unknown>} */
   const show = (shown) => chrome.tabs.update(shown ?? -1, { active: true }).catch(() => {});
   badge("…");
-  const link = await daemon();
+  const [link] = await Promise.all([daemon(), report(id, { step: "Scrolling through the page…" })]);
   const place = tab.incognito ? {} : { windowId: tab.windowId, index: tab.index + 1, openerTabId: tabId };
   const editor = await chrome.tabs.create({ url: page + id, active: Boolean(link), ...place });
+  running.set(id, { tabId, editor: editor.id, stop });
   try {
-    await report(id, { step: "Scrolling through the page…" });
     const refusal = await (link ?? { request: () => Promise.reject(notConnected()) })
       .request("editorCapture", { id, tabId }, stop.signal)
       .then(() => null, Failure.of);

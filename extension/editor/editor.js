@@ -101,7 +101,7 @@ function start() {
     byId(name).onclick = () => byId(name).ariaDisabled !== "true" && act();
   addEventListener("keydown", onKey);
   render();
-  byId("viewport").focus({ focusVisible: false });
+  byId("viewport").focus(/** @type {FocusOptions} */ ({ focusVisible: false }));
 }
 
 /** @param {{width: number, height: number}} size */

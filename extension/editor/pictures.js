@@ -31,7 +31,10 @@ export class Pixels {
     this.capture = capture;
     this.blackouts = edits.blackouts;
     const { x, y, width, height } = areaOf(capture, edits);
-    [this.left, this.top, this.width, this.height] = [x, y, width, height].map((n) => Math.round(n * capture.scale));
+    this.left = Math.round(x * capture.scale);
+    this.top = Math.round(y * capture.scale);
+    this.width = Math.round(width * capture.scale);
+    this.height = Math.round(height * capture.scale);
   }
 
   /** Paints rows of the area, from a row on, over all of a canvas. @type {(pen: OffscreenCanvasRenderingContext2D, from: number) => Promise<void>} */
