@@ -20,6 +20,7 @@ type mdWeight struct {
 	linked int // in links and controls
 	prose  int // outside links, in paragraphs of some length, code and tables
 	lists  int // in paragraphs that are mostly links
+	before int // the prose of the page up to here
 }
 
 func (w *mdWeight) add(other mdWeight) {
@@ -33,14 +34,15 @@ func (w mdWeight) worth() int { return w.prose - w.lists - (w.all-w.prose-w.list
 type mdMain struct {
 	weights map[*readNode]mdWeight
 	density map[*readNode]int // of prose in a node's children and, counting less, further down
+	prose   int               // so far
 }
 
 // mdKeepMain cuts a visible tree down to its main content. A page with no clear main part stays whole.
 func mdKeepMain(root *readNode, title string) *markdownLeftOut {
 	m := &mdMain{}
-	m.measure(root)
-	before, page := m.weights[root], mdClone(root)
+	page := mdClone(root)
 	m.measure(page)
+	before := m.weights[page]
 	heading := m.titleOf(page, title)
 	m.cut(page, func(n *readNode) bool { return m.isFrame(n, before) && !mdContains(n, heading) })
 	m.measure(page)
@@ -85,7 +87,7 @@ func (m *mdMain) cut(n *readNode, matches func(*readNode) bool) {
 }
 
 func (m *mdMain) measure(root *readNode) {
-	m.weights, m.density = map[*readNode]mdWeight{}, map[*readNode]int{}
+	m.weights, m.density, m.prose = map[*readNode]mdWeight{}, map[*readNode]int{}, 0
 	m.weigh(root, false, false)
 }
 
@@ -108,6 +110,7 @@ func (m *mdMain) weigh(n *readNode, linked, data bool) (total, loose mdWeight) {
 		n.Tag == "button" || n.Tag == "select" || n.Tag == "label"
 	data = data || n.Tag == "pre" || n.Tag == "dt" && mdNear(n, mdIsMonospace) != nil ||
 		n.Tag == "table" && mdNear(n, mdTagIs("th")) != nil && mdNear(n, mdTagIs("input")) == nil
+	total.before = m.prose
 	for _, child := range n.Children {
 		weight, rest := m.weigh(child, linked, data)
 		total.add(weight)
@@ -116,7 +119,7 @@ func (m *mdMain) weigh(n *readNode, linked, data bool) (total, loose mdWeight) {
 	if !mdIsInline(n) {
 		switch own := loose.all - loose.linked; {
 		case data || own >= 50 && own*2 > loose.linked:
-			total.prose += own
+			total.prose, m.prose = total.prose+own, m.prose+own
 			holder := n
 			if len(mdElements(n)) < 4 || n.Tag == "p" {
 				holder = n.Parent
@@ -203,7 +206,7 @@ func (m *mdMain) choose(page, heading *readNode) (content *readNode, declared bo
 			scope, declared = n, true
 		}
 	}
-	m.cut(scope, func(n *readNode) bool { return m.isDiscussion(n, heading) })
+	m.cut(scope, func(n *readNode) bool { return m.isAfterword(n, scope, heading) })
 	m.measure(page)
 	core, top := scope, 0
 	for n := range scope.all() {
@@ -256,16 +259,21 @@ func (m *mdMain) hasTwin(n *readNode) bool {
 	})
 }
 
-// isTeaser reports whether n advertises another page: a link that stands alone, then a few lines at most.
-func (m *mdMain) isTeaser(n *readNode, declared bool) bool {
-	weight := m.weights[n]
-	if mdIsInline(n) && n.Tag != "a" || weight.linked < 15 || weight.all > 500 || n.Tag == "p" || n.Tag == "tr" ||
-		n.find(mdTagIs("pre", "code")) != nil {
-		return false
+// isTeasers reports whether n mostly advertises other pages, each with a link that stands alone and a few lines.
+func (m *mdMain) isTeasers(n *readNode, declared bool) bool {
+	letters := 0
+	for _, child := range n.Children {
+		weight := m.weights[child]
+		if weight.linked < 15 || weight.all > 500 || child.Tag == "p" || child.Tag == "tr" ||
+			child.Tag != "a" && (weight.lists < 15 || mdIsInline(child)) || child.find(mdTagIs("pre", "code")) != nil {
+			continue
+		}
+		// Documentation lists its own pages in this way too, but without pictures.
+		if child.find(mdTagIs("img", "article")) != nil || !declared && child.find(mdIsHeading) != nil {
+			letters += weight.all
+		}
 	}
-	// Documentation lists its own pages in this way too, but without pictures.
-	return (weight.lists >= 15 || n.Tag == "a") &&
-		(n.find(mdTagIs("img", "article")) != nil || !declared && n.find(mdIsHeading) != nil)
+	return letters > 80 && letters*10 > m.weights[n].all*7
 }
 
 // mdNamed reports whether an element's class or id has one of the words, which are separated by spaces.
@@ -277,27 +285,45 @@ func mdNamed(n *readNode, words string) bool {
 	return slices.ContainsFunc(mdWords(names), func(word string) bool { return strings.Contains(words, " "+word+" ") })
 }
 
-// isDiscussion reports whether n holds readers' comments: it says so, comes after prose that has the page's title,
-// and has a form or entries of one shape.
-func (m *mdMain) isDiscussion(n, heading *readNode) bool {
-	if mdIsInline(n) || heading == nil || n.Index < heading.Index ||
-		n.Attrs["id"] != "comments" && !mdNamed(n, " comments comment commentlist disqus responses replies ") {
+// isAfterword reports whether n follows an article and is about it or leads away from it: comments or teasers.
+func (m *mdMain) isAfterword(n, scope, heading *readNode) bool {
+	weight, start := m.weights[n], scope
+	if heading != nil && heading.Index < n.Index && mdContains(scope, heading) {
+		start = heading
+	}
+	read := weight.before - m.weights[start].before
+	if mdIsInline(n) || read < 400 || weight.all == 0 {
 		return false
 	}
-	both := n
-	for !mdContains(both, heading) && both.Parent != nil {
-		both = both.Parent
+	if n.Attrs["id"] == "comments" || mdNamed(n, " comments comment commentlist disqus responses replies ") {
+		return mdNear(n, func(inner *readNode) bool {
+			entries := m.entries(inner)
+			return inner.Tag == "textarea" || mdIsDated(inner) && inner.Tag != "p" ||
+				len(entries) > 1 && (mdIsArticle(entries[1]) || mdNamed(entries[1], " comment reply response "))
+		}) != nil
 	}
-	if m.weights[both].prose-m.weights[n].prose < 400 {
-		return false
+	return read > 800 && m.isTeasers(n, scope.Parent != nil)
+}
+
+// entries returns the children of n that are composite blocks of one kind.
+func (m *mdMain) entries(n *readNode) []*readNode {
+	entries := mdFilter(n.Children, func(entry *readNode) bool {
+		return entry.Tag != "p" && entry.Tag != "section" && !mdIsInline(entry) && !mdIsHeading(entry) &&
+			slices.ContainsFunc(entry.Children, mdIsElement) && m.weights[entry].all > 0
+	})
+	return mdFilter(entries, func(entry *readNode) bool { return entry.Tag == entries[len(entries)/2].Tag })
+}
+
+// mdIsDated reports whether n is a time stamp.
+func mdIsDated(n *readNode) bool {
+	if n.Tag != "" || len(n.Text) > 200 {
+		return n.Tag == "time"
 	}
-	return n.find(func(inner *readNode) bool {
-		entries := mdFilter(inner.Children, func(entry *readNode) bool {
-			return entry.Tag != "p" && entry.Tag != "section" && !mdIsInline(entry) && len(mdElements(entry)) > 0 && m.weights[entry].all > 0
-		})
-		alike := len(entries) > 1 && entries[0].Tag == entries[1].Tag && mdNamed(entries[1], " comment reply response ")
-		return inner.Tag == "textarea" || alike || len(entries) > 1 && mdIsArticle(entries[1])
-	}) != nil
+	words := strings.Fields(n.Text)
+	return len(words) < 10 && slices.ContainsFunc(words, func(word string) bool {
+		word = strings.TrimRight(word, "apmAPM,")
+		return word == "ago" || len(word) > 3 && strings.ContainsAny(word, ":/-") && strings.Trim(word, "0123456789:/-") == ""
+	})
 }
 
 // isClutter reports whether n, inside the content, is not part of it. Its name alone never decides that of prose.
@@ -309,13 +335,7 @@ func (m *mdMain) isClutter(n *readNode, content mdWeight, declared bool) bool {
 	if n.Tag == "form" && weight.prose < 200 && content.prose > 1000 {
 		return true
 	}
-	teasers := 0
-	for _, child := range n.Children {
-		if m.isTeaser(child, declared) {
-			teasers += m.weights[child].all
-		}
-	}
-	if teasers*10 > weight.all*7 && teasers > 80 && content.prose-weight.prose > max(800, content.lists) {
+	if content.prose-weight.prose > max(800, content.lists) && m.isTeasers(n, declared) {
 		return true
 	}
 	const names = " share sharing social related recommended recommendations promo newsletter subscribe subscription signup " +

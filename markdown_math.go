@@ -84,7 +84,10 @@ func (f *mdFlow) formula(n *readNode) {
 	if tex == "" {
 		return
 	}
-	tex = strings.NewReplacer(`\$`, `\$`, "$", `\$`, "< ", "< ", "<", "< ", "](", "] (", "[^", "[ ^", "`", "‘").Replace(tex)
+	tex = strings.NewReplacer(`\$`, `\$`, "$", `\$`, "](", "] (", "[^", "[ ^", "`", "‘").Replace(tex)
+	if _, after, _ := strings.Cut(tex, "<"); strings.ContainsAny(after, ">=:@!?") {
+		tex = strings.NewReplacer("< ", "< ", "<", "< ").Replace(tex)
+	}
 	if strings.HasSuffix(tex, `\`) || strings.HasSuffix(tex, " ") {
 		tex += " {}"
 	}

@@ -19,7 +19,13 @@ type mdSight struct {
 	labels   map[*readNode]bool      // tabs whose names are written at their panels instead
 	missed   bool                    // a panel was found after the walk had passed it
 	painted  []*readNode             // pictures and backgrounds, collected on first need
-	effort   int                     // comparisons left for finding what is behind text
+	legible  map[mdColors]bool
+	effort   int // comparisons left for finding what is behind text
+}
+
+type mdColors struct {
+	text     string
+	backdrop *cssColor
 }
 
 // mdID names an element by its id, which is unique only within a document.
@@ -44,7 +50,7 @@ type mdView struct {
 // mdVisible returns the visible copy of a reading's tree.
 func mdVisible(page *reading) *readNode {
 	s := &mdSight{page: page, ids: map[mdID]*readNode{}, panels: map[*readNode]*readNode{},
-		examined: map[*readNode]bool{}, labels: map[*readNode]bool{}, effort: 20_000_000}
+		examined: map[*readNode]bool{}, labels: map[*readNode]bool{}, legible: map[mdColors]bool{}, effort: 20_000_000}
 	for n := range page.Root.all() {
 		if id := (mdID{n.Document, n.Attrs["id"]}); id.id != "" && s.ids[id] == nil {
 			s.ids[id] = n
@@ -282,8 +288,14 @@ func (s *mdSight) blendsIn(n *readNode, view mdView) bool {
 	if view.backdrop == nil || n.Parent.Tag == "text" || n.Parent.Tag == "tspan" {
 		return false // SVG text is painted by `fill`.
 	}
-	color, ok := parseColor(n.Style["color"])
-	if !ok || color.over(*view.backdrop).contrast(*view.backdrop) > 1.08 {
+	pair := mdColors{n.Style["color"], view.backdrop}
+	if s.legible[pair] {
+		return false
+	}
+	color, ok := parseColor(pair.text)
+	standsOut := func(behind cssColor) bool { return color.over(behind).contrast(behind) > 1.08 }
+	if !ok || standsOut(*view.backdrop) {
+		s.legible[pair] = true
 		return false
 	}
 	if p := view.painter; p != nil && p.Tag != "html" && p.Tag != "body" && !view.scrolls && !p.Box.Overlaps(n.Box) {
@@ -306,7 +318,7 @@ func (s *mdSight) blendsIn(n *readNode, view mdView) bool {
 			return false
 		}
 		paint, _ := mdPaint(other)
-		return mdIsPicture(other) || color.over(paint.over(*view.backdrop)).contrast(paint.over(*view.backdrop)) > 1.08
+		return mdIsPicture(other) || standsOut(paint.over(*view.backdrop))
 	})
 }
 

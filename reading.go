@@ -76,9 +76,9 @@ func (raw *rawReading) decode(options readOptions, origin image.Point) (*reading
 	next := func() int {
 		var field string
 		field, rest, _ = strings.Cut(rest, ",")
-		n, err := strconv.ParseFloat(field, 64)
+		n, err := strconv.Atoi(field)
 		damaged = damaged || err != nil
-		return int(max(min(n, 1e9), -1e9))
+		return n
 	}
 	indexBelow := func(limit int) int {
 		i := next()

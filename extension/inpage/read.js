@@ -111,6 +111,9 @@ scanner.read = (() => {
     return /dark/.test(scheme) && (prefersDark || !/light/.test(scheme)) ? "rgb(18, 18, 18)" : "rgb(255, 255, 255)";
   }
 
+  /** @param {number} length */
+  const whole = (length) => Math.round(Math.max(-1e9, Math.min(length, 1e9))) | 0;
+
   /** @param {string} name */
   const metaContent = (name) =>
     document.querySelector(`meta[name="${name}" i], meta[http-equiv="${name}" i]`)?.getAttribute("content");
@@ -135,12 +138,7 @@ scanner.read = (() => {
 
     /** @param {DOMRect} box */
     const pushBox = ({ left, top, right, bottom }) =>
-      nodes.push(
-        Math.round(left + scrollX),
-        Math.round(top + scrollY),
-        Math.round(right + scrollX),
-        Math.round(bottom + scrollY),
-      );
+      nodes.push(whole(left + scrollX), whole(top + scrollY), whole(right + scrollX), whole(bottom + scrollY));
 
     /** @type {(text: Text, parent: number, drawn: boolean) => void} */
     function readText(text, parent, drawn) {
