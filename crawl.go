@@ -131,8 +131,9 @@ func (c *crawler) kind(address *url.URL) string {
 	kind := slices.Clone(parts)
 	for i, part := range parts {
 		folder := strings.Join(parts[:i], "/")
-		// The pages beside the start, and the folders above it, are a site's sections however many they are.
-		section := i == 0 || strings.HasPrefix(c.start.Path, "/"+folder+"/")
+		// The pages at the top, or around the start, are a site's sections however many they are.
+		language := i == 1 && (len(folder) == 2 || len(folder) == 5 && folder[2] == '-')
+		section := i == 0 || language || strings.HasPrefix(c.start.Path+"/", "/"+folder+"/")
 		many := !section && (c.siblings[folder] >= crawlManySiblings || strings.Count(part, "-") >= 2)
 		if many || crawlIsID(part) || i > 0 && slices.Contains(strings.Fields(crawlCollections), parts[i-1]) {
 			kind[i] = "*"

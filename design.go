@@ -175,6 +175,8 @@ func (run *designRun) crawl(start *url.URL, moves int) error {
 		if moved := parseAddress(first.Landed); first.Left == skipOtherSite && sameSite(moved, start) && moves < 3 {
 			run.result.Pages = nil
 			return run.crawl(moved, moves+1)
+		} else if first.OK && first.Landed != "" {
+			run.crawler.start = moved
 		}
 		run.crawler.add(links.Links, links.Nofollow, target.depth)
 		target, more = run.crawler.next(len(run.result.Pages) < run.args.MaxPages)

@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	designPageTime   = 120 * time.Second
-	designRevealTime = 10 * time.Second // half of it for scrolling: a feed's next hundred items add nothing to a design
+	designPageTime     = 120 * time.Second
+	designRevealTime   = 10 * time.Second // half of it for scrolling: a feed's next hundred items add nothing to a design
+	designNoComponents = "Its components are incomplete. "
 )
 
 var designClutter = []string{"ads", "consent", "chat", "overlays"}
@@ -55,8 +56,12 @@ func (run *designRun) readTab(tab int) error {
 		return err
 	}
 	run.survey.add(view, nil)
-	run.result.Pages = []designPage{{URL: view.URL, OK: true}}
-	return run.takeComponents(ctx, p, view, "")
+	entry := designPage{URL: view.URL, OK: true}
+	if err := run.takeComponents(ctx, p, view, ""); err != nil {
+		entry.Message = designNoComponents + asFailure(err).Message
+	}
+	run.result.Pages = []designPage{entry}
+	return run.ctx.Err()
 }
 
 // visit reads an address and accounts for it. Only what would fail every page is an error.
@@ -149,7 +154,13 @@ func (run *designRun) readAddress(address *url.URL, entry *designPage, links *de
 	var views [2]*designView
 	var darkErr, componentsErr error
 	err = together(func() (err error) {
-		if views[0], err = light.read(ctx); err != nil {
+		// A script, or a refresh, can lead on after the load.
+		views[0], err = light.read(ctx)
+		if stopped := light.stopped.Load(); stopped != nil || err == nil && views[0].URL != load.URL {
+			now, _ := light.describe(ctx)
+			err = run.admit(address, now, stopped, nil, entry)
+		}
+		if err != nil {
 			cancel()
 			return err
 		}
@@ -170,13 +181,13 @@ func (run *designRun) readAddress(address *url.URL, entry *designPage, links *de
 		return err
 	}
 	run.survey.add(views[0], views[1])
-	run.read[crawlKey(parseAddress(load.URL))], entry.OK = true, true
+	run.read[crawlKey(parseAddress(views[0].URL))], entry.OK = true, true
 	run.survey.darkSwitch = cmp.Or(run.survey.darkSwitch, dark.themeSwitch)
 	switch {
 	case darkErr != nil:
 		return fail(errFailed, "Only the light scheme was read. %s", asFailure(darkErr).Message)
 	case componentsErr != nil:
-		return fail(errFailed, "Its components are incomplete. %s", asFailure(componentsErr).Message)
+		return fail(errFailed, "%s", designNoComponents+asFailure(componentsErr).Message)
 	case load.Unfinished:
 		entry.Message = "It was still loading after 30 s, and was read as it stood."
 	}
@@ -186,7 +197,7 @@ func (run *designRun) readAddress(address *url.URL, entry *designPage, links *de
 // admit says whether what an address led to is a page of the design.
 func (run *designRun) admit(address *url.URL, load pageLoad, stopped *url.URL, loadErr error, entry *designPage) error {
 	landed := parseAddress(load.URL)
-	if stopped != nil && (loadErr != nil || load.URL == "") {
+	if stopped != nil {
 		landed, entry.Left = stopped, run.crawler.forbids(stopped)
 	} else if loadErr != nil {
 		return loadErr

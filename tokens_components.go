@@ -14,8 +14,10 @@ import (
 	"sync"
 )
 
-// componentMaxVariants is how many variants of one component are shown. The rest are counted.
-const componentMaxVariants = 24
+const (
+	componentMaxVariants = 24  // that are shown of one component; the rest are counted
+	componentMaxFresh    = 500 // specimens from one page
+)
 
 // componentStyles are the properties that describe a variant, and that a state may change.
 var componentStyles = strings.Fields(`color background-color background-image border-width border-color border-radius
@@ -28,6 +30,7 @@ type designComponent struct {
 	Variants     []*componentVariant `json:"variants"`
 	MoreVariants int                 `json:"moreVariants,omitempty"`
 	least        int                 // how often it must occur
+	byLook       map[string]*componentVariant
 }
 
 type componentVariant struct {
@@ -40,8 +43,7 @@ type componentVariant struct {
 	Pages    []string                     `json:"pages"`
 	Styles   map[string]string            `json:"styles"`
 	States   map[string]map[string]string `json:"states"` // for hover and focus, the styles that change
-	look     string
-	marks    []string // the classes and states that all its instances have
+	marks    []string                     // the classes and states that all its instances have
 	specimen *designSpecimen
 }
 
@@ -67,13 +69,14 @@ func (inventory *designInventory) add(v *designView) (fresh []*designSpecimen) {
 		if n.Tag == "" || n.isPseudo() || n.Tag == "svg" || n.Document != v.reading {
 			return
 		}
-		whole := shown && part == n.Box && n.Box.Min.X >= 0
+		whole := shown && part == n.Box && n.Box.Min.X >= 0 && len(fresh) < componentMaxFresh
 		if key, found := componentOf(v, n, within); shown && key != "" {
+			found.byLook = map[string]*componentVariant{}
 			inventory.components[key] = cmp.Or(inventory.components[key], &found)
 			variant := inventory.components[key].add(v, n)
 			// A link that wraps is a poor specimen: its box holds other text.
 			wraps := n.Style["display"] == "inline" && float64(n.Box.Dy()) > 2.2*cssNumber(n.Style["font-size"]) && !componentIsBoxed(n)
-			if variant.specimen == nil && whole && !wraps {
+			if variant.specimen == nil && whole && !wraps && len(inventory.components[key].Variants) <= 3*componentMaxVariants {
 				room := 2 + 8*len(cssShadowLayers(n.Style["box-shadow"]))
 				variant.specimen = &designSpecimen{node: n, part: n.Box.Sub(n.Box.Min).Inset(-min(room, 10)), variant: variant}
 				fresh = append(fresh, variant.specimen)
@@ -211,11 +214,11 @@ func (c *designComponent) add(v *designView, n *readNode) *componentVariant {
 			look.WriteString(n.Style[property] + ";")
 		}
 	}
-	at := slices.IndexFunc(c.Variants, func(variant *componentVariant) bool { return variant.look == look.String() })
-	if at < 0 {
-		at, c.Variants = len(c.Variants), append(c.Variants, &componentVariant{look: look.String(), marks: marks})
+	variant := c.byLook[look.String()]
+	if variant == nil {
+		variant = &componentVariant{marks: marks}
+		c.byLook[look.String()], c.Variants = variant, append(c.Variants, variant)
 	}
-	variant := c.Variants[at]
 	if variant.specimen == nil {
 		own, _ := v.ownText(n)
 		variant.Text = shorten(strings.Join(strings.Fields(cmp.Or(n.rawText(), own)), " "), 60)

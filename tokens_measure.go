@@ -172,8 +172,8 @@ func (v *designView) ownText(n *readNode) (text string, box image.Rectangle) {
 		text = strings.TrimSpace(n.rawText())
 	case n.Tag == "textarea", n.Tag == "input" && !strings.Contains("checkbox radio range color image", kind):
 		// What a person typed is none of our business, and only buttons are named by their value.
-		if text = n.Attrs["value"]; text != "" && !strings.Contains("submit button reset", cmp.Or(kind, "text")) {
-			text = "(typed text)"
+		if text = "(typed text)"; kind == "submit" || kind == "button" || kind == "reset" {
+			text = cmp.Or(n.Attrs["value"], kind)
 		}
 	default:
 		for _, child := range n.Children {
@@ -219,7 +219,7 @@ func (v *designView) uses(n *readNode) (uses []designUse) {
 		}
 	}
 	addChosen := func(group, property, css string) {
-		if css != "" && v.isChosen(n, property) {
+		if css != "" && v.isChosen(n, property) && !v.chosen[designChoice{n, "fluid " + property}] {
 			add(group, property, css)
 		}
 	}

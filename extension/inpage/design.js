@@ -100,7 +100,10 @@ scanner.design = (() => {
     }
   }
 
-  /** The names in `defaulted` to which a rule gives a value. @param {CSSStyleDeclaration} style */
+  /**
+   * The names in `defaulted` to which a rule gives a value; "fluid" before one says that it follows the window's size.
+   * @param {CSSStyleDeclaration} style
+   */
   function chosenIn(style) {
     const physical = (/** @type {string} */ name) =>
       name
@@ -112,7 +115,11 @@ scanner.design = (() => {
     const chosen = (/** @type {string} */ name) =>
       !/^(inherit|unset|revert)/.test(style.getPropertyValue(name)) &&
       (style.getPropertyValue(name) !== "initial" || name.startsWith("border"));
-    return [...new Set([...style].filter(chosen).map(physical))].filter((name) => defaulted.test(name));
+    const fluid = (/** @type {string} */ name) =>
+      /^(margin|padding)/.test(name) && /^(?!clamp).*\d([dsl]?v|cq)/.test(style.getPropertyValue(name));
+    return [...style]
+      .filter((name) => defaulted.test(physical(name)) && chosen(name))
+      .map((name) => (fluid(name) ? "fluid " : "") + physical(name));
   }
 
   /** Says, by the indexes of the last reading, what the rules chose, and reads the custom properties. */
@@ -283,6 +290,9 @@ scanner.design = (() => {
         const dark = /dark|night/i.test(key) && value !== "false";
         const named = attribute !== "class" || onRoot || /theme|mode|scheme|^(\w\w-)?(dark|light|night)$/i.test(value);
         if (!named || !/dark|light|night|(theme|scheme)=/i.test(key)) continue;
+        // A class that only paints some part of the page, such as one dark section, would paint the root as well.
+        const paints = selector === `.${className}` && !/--|color-scheme/.test(style.cssText);
+        if (paints && document.querySelector(`body ${selector}`)) continue;
         found.set(key, { attribute, value, dark, weight: (found.get(key)?.weight ?? 0) + style.length });
       }
     }
