@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"image"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -95,9 +96,11 @@ func (run *designRun) openTab(ctx context.Context, address *url.URL, scheme stri
 	}
 	tab.done = tab.close
 	if run.crawler != nil {
+		rules := *run.crawler // the question comes on another goroutine
+		rules.barred = maps.Clone(rules.barred)
 		tab.mayRequest = func(next string) bool {
 			to := parseAddress(next)
-			if crawlKey(to) == crawlKey(address) || run.crawler.forbids(to) == "" {
+			if crawlKey(to) == crawlKey(address) || rules.forbids(to) == "" {
 				return true
 			}
 			tab.stopped.Store(to)
@@ -117,8 +120,24 @@ func (run *designRun) openTab(ctx context.Context, address *url.URL, scheme stri
 	)
 }
 
-// read scrolls through the page, for what it loads late, and reads it in the tab's scheme.
+// read starts again if a script or a refresh leads to another document meanwhile.
 func (tab *designTab) read(ctx context.Context) (*designView, error) {
+	var moved atomic.Bool
+	defer tab.on(func(event cdpEvent) {
+		if event.Method == "Page.frameNavigated" && jsonMember(jsonMember(event.Params, "frame"), "parentId") == nil {
+			moved.Store(true)
+		}
+	})()
+	for range 4 {
+		if view, err := tab.readDocument(ctx); !moved.Swap(false) {
+			return view, err
+		}
+	}
+	return nil, fail(errNavigation, "The page keeps leading on to another.").hint("Give the address at which it ends.")
+}
+
+// readDocument scrolls through the page, for what it loads late, and reads it in the tab's scheme.
+func (tab *designTab) readDocument(ctx context.Context) (*designView, error) {
 	if _, err := hideClutter(ctx, tab.page, designClutter); err != nil { // it can lock the scrolling
 		return nil, err
 	}
@@ -154,7 +173,6 @@ func (run *designRun) readAddress(address *url.URL, entry *designPage, links *de
 	var views [2]*designView
 	var darkErr, componentsErr error
 	err = together(func() (err error) {
-		// A script, or a refresh, can lead on after the load.
 		views[0], err = light.read(ctx)
 		if stopped := light.stopped.Load(); stopped != nil || err == nil && views[0].URL != load.URL {
 			now, _ := light.describe(ctx)

@@ -277,21 +277,24 @@ func TestDesignCrawl(t *testing.T) {
 			"/": head + `<a href="/about">About</a> <a href="/orders/1">1</a> <a href="/orders/2">2</a> <a href="/gone">Gone</a>
 				<a href="/private/a">A</a> <a href="/ad" rel="nofollow">Ad</a> <a href="/logout">Bye</a> <a href="/x">Abmelden</a>
 				<a href="/y" data-method="delete">Y</a> <a href="/z"><img alt="Delete"></a> <a href="` + other + `">Other</a>
-				<div hidden><a href="/home">Home</a> <a href="/trap">Trap</a> <a href="/away">Away</a></div>`,
+				<div hidden><a href="/home">Home</a> <a href="/trap">Trap</a> <a href="/away">Away</a>
+				<a href="/old">Old</a></div>`,
 			"/about":    head + `<p style="color: #a1b2c3">Only here <a href="/team">Team</a>`,
 			"/team":     head + `<a href="/deep">Deep</a>`,
 			"/orders/1": head + `<meta name="ROBOTS" content="noindex, nofollow"><a href="/quiet">Quiet</a>`,
 			"/home":     "->/", "/trap": "->/session/destroy", "/away": "->" + other,
+			"/old": `<meta http-equiv="refresh" content="0;url=/about"><p>Moved`,
 		})
 		res := r.call("extract_design", args{"crawl": address})
-		if got, want := requested()+requestedOfOther(), "/ /about /away /gone /home /orders/1 /robots.txt /rules /team /trap"; got != want {
+		if got, want := requested()+requestedOfOther(), "/ /about /away /gone /home /old /orders/1 /robots.txt /rules /team /trap"; got != want {
 			t.Errorf("requested %s\n     want %s", got, want)
 		}
 		var pages []string
 		for _, page := range res.list("pages") {
 			pages = append(pages, fmt.Sprint(strings.TrimPrefix(page.str("url"), address), " ", page["ok"], page.str("left")))
 		}
-		want := " true|/about true|/orders/1 true|/gone false|/home falsealreadyRead|/trap falseaction|/away falseotherSite|/team true"
+		want := " true|/about true|/orders/1 true|/gone false|/home falsealreadyRead|/trap falseaction|/away falseotherSite|" +
+			"/old falsealreadyRead|/team true"
 		if got := strings.Join(pages, "|"); got != want {
 			t.Errorf("pages %s\n want %s", got, want)
 		}

@@ -1,0 +1,54 @@
+// Design extraction: one page in both schemes, against dembrandt, and a crawl with components.
+
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { promisify } from "node:util";
+import { here, median, modules, us } from "./lib.mjs";
+
+const template = "/npm/startbootstrap-sb-admin-2";
+
+export default async function design(bench) {
+  // The template's pages, without the web fonts and pictures that they ask of other hosts.
+  const folder = path.join(here, "../node_modules/startbootstrap-sb-admin-2");
+  for (const name of fs.readdirSync(folder).filter((file) => file.endsWith(".html"))) {
+    const html = fs.readFileSync(path.join(folder, name), "utf8");
+    bench.pages.set(`${template}/${name}`, html.replace(/(href|src)="https?:\/\//g, '$1="/'));
+  }
+  const client = await bench.mcp(us);
+  const extract = (args) => client.json("extract_design", { outputPath: "design", ...args });
+  const check = ({ directory }) => {
+    assert.match(fs.readFileSync(path.join(directory, "tokens.css"), "utf8"), /--primary: #4e73df;/);
+  };
+  const env = { ...bench.env, BROWSER_CDP_ENDPOINT: bench.endpoint };
+  const dembrandt = () =>
+    promisify(execFile)(path.join(modules, ".bin/dembrandt"), [bench.dashboard, "--json-only"], {
+      env,
+      cwd: bench.dir,
+    });
+
+  const row = await bench.race(
+    "Design of the dashboard: both schemes (dembrandt: one scheme, one run)",
+    { [us]: { run: () => extract({ url: bench.dashboard }), check } },
+    { target: "under 2,000" },
+  );
+  const began = performance.now();
+  row.cells.dembrandt = await dembrandt().then(
+    ({ stdout }) => (/4e73df/i.test(stdout) ? performance.now() - began : "fails the check"),
+    () => "does not run",
+  );
+  console.log("dembrandt:", row.cells.dembrandt);
+
+  const times = [];
+  for (let round = 0; round < 2; round++) {
+    const start = performance.now();
+    const result = await extract({ crawl: bench.dashboard, components: true });
+    times.push((performance.now() - start) / 10);
+    check(result);
+    assert.equal(result.pages.filter((page) => page.ok && !page.message).length, 10);
+    assert.ok(result.components.variants > 30);
+  }
+  bench.row("Ten-page crawl with components, a page", "ms", { [us]: median(times) }, { target: "under 3,000" });
+  for (const page of [...bench.pages.keys()].filter((name) => name.startsWith(template))) bench.pages.delete(page);
+}
