@@ -143,6 +143,7 @@ type browser struct {
 	label     string
 	routeName string // "extension", "own" or "cdp"
 	headless  bool
+	version   string // of the extension
 
 	ctx    context.Context // ends with the connection
 	end    context.CancelCauseFunc

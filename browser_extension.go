@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -35,7 +36,7 @@ func serveExtension(peer bridgePeer, pool *browserPool,
 	l := newLink(peer.wire, fail(errBrowserGone, "The person's browser disconnected.").
 		hint("Repeat the call when the Page Scanner extension's settings say Connected."))
 	r := &extensionRoute{link: l, browser: newBrowser(l, "", "", "extension")}
-	r.browser.route, l.onEvent = r, r.handle
+	r.browser.route, r.browser.version, l.onEvent = r, peer.version, r.handle
 	var greeted, lent atomic.Bool
 	l.onRequest = func(ctx context.Context, method string, params json.RawMessage) (any, error) {
 		switch {
@@ -66,6 +67,7 @@ func (r *extensionRoute) greet(params json.RawMessage) (any, error) {
 		answer["reloadFor"] = record.Build
 	}
 	r.browser.id, r.browser.label = shorten(hello.ID, 40), shorten(hello.Name, 60)
+	r.browser.version = cmp.Or(shorten(hello.Build, 40), r.browser.version)
 	if hello.Protocol == bridgeProtocol {
 		r.chosen.Store(&hello.routePolicy)
 	} else if answer["reloadFor"] == "" {

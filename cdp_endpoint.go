@@ -29,10 +29,8 @@ const endpointPatience = 45 * time.Second
 // endpointAddress turns what the person gave into an address. For a profile folder it reads DevToolsActivePort.
 func endpointAddress(given string) (string, error) {
 	if info, err := os.Stat(expandHome(given)); err == nil && info.IsDir() {
-		data, _ := os.ReadFile(filepath.Join(expandHome(given), "DevToolsActivePort"))
-		text, _ := decodeText(data)
-		if lines := strings.Fields(text); len(lines) == 2 {
-			return "ws://" + net.JoinHostPort("127.0.0.1", lines[0]) + lines[1], nil
+		if port, path := activePort(expandHome(given)); port != "" {
+			return "ws://" + net.JoinHostPort("127.0.0.1", port) + path, nil
 		}
 		return "", fail(errNoBrowser, "%s has no usable DevToolsActivePort file.", given).
 			hint("Start Chrome on that profile, and allow remote debugging in chrome://inspect.")
@@ -49,6 +47,16 @@ func endpointAddress(given string) (string, error) {
 			hint("Give http://HOST:PORT, ws://…, wss://… or a profile folder.")
 	}
 	return address.String(), nil
+}
+
+// activePort reads where the browser on a profile listens; both are empty if it does not say.
+func activePort(profile string) (port, path string) {
+	data, _ := os.ReadFile(filepath.Join(profile, "DevToolsActivePort"))
+	text, _ := decodeText(data)
+	if lines := strings.Fields(text); len(lines) == 2 {
+		return lines[0], lines[1]
+	}
+	return "", ""
 }
 
 // connectEndpoint connects to an address from endpointAddress. That may hold a token anywhere but in its host,
@@ -84,7 +92,11 @@ func dialEndpoint(ctx context.Context, endpoint url.URL) (*websocket.Conn, error
 		if secure {
 			return (&tls.Dialer{NetDialer: dialer}).DialContext(ctx, "tcp", address)
 		}
-		return dialer.DialContext(ctx, "tcp", address)
+		conn, err := dialer.DialContext(ctx, "tcp", address)
+		if err != nil && endpoint.Hostname() == "localhost" && inWSL() { // the browser may be on the Windows side
+			return dialer.DialContext(ctx, "tcp", net.JoinHostPort(wslHost(), port))
+		}
+		return conn, err
 	}
 	target := endpoint
 	if strings.HasPrefix(endpoint.Scheme, "http") {

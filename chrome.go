@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -58,6 +60,9 @@ type chromeOptions struct {
 }
 
 func (o chromeOptions) visible() bool { return o.Mode != "" && o.Mode != modeHeadless }
+
+// forwarded says that the daemon listens on the port in Chrome's stead, since Chrome listens on 127.0.0.1 alone.
+func (o chromeOptions) forwarded() bool { return o.Port != 0 && o.Address != "127.0.0.1" }
 
 // chromeCandidates lists where Chrome, Chromium, Edge and Brave live, in that order.
 func chromeCandidates(env environment, system string) (paths []string) {
@@ -149,8 +154,10 @@ func chromeCommand(env environment, o *chromeOptions) ([]string, error) {
 		command = append(command, "--disable-background-timer-throttling", "--disable-renderer-backgrounding",
 			"--disable-backgrounding-occluded-windows", "--disable-features=CalculateNativeWinOcclusion")
 	}
-	if o.Port != 0 {
-		command = append(command, "--remote-debugging-port="+strconv.Itoa(o.Port), "--remote-debugging-address="+cmp.Or(o.Address, "127.0.0.1"))
+	if o.forwarded() {
+		command = append(command, "--remote-debugging-port=0")
+	} else if o.Port != 0 {
+		command = append(command, "--remote-debugging-port="+strconv.Itoa(o.Port))
 	}
 	return slices.Concat(command, splitFlags(env.get("PAGE_SCANNER_CHROME_ARGS")), o.Args), nil
 }
@@ -276,6 +283,9 @@ func launchChrome(ctx context.Context, env environment, o chromeOptions) (*ownCh
 		own.headless = !o.visible()
 		err = own.openWindow(ctx)
 	}
+	if err == nil && o.forwarded() {
+		err = own.forwardPort()
+	}
 	if err != nil {
 		own.stop()
 		if isKind(err, errBrowserGone) {
@@ -299,6 +309,32 @@ func (own *ownChrome) openWindow(ctx context.Context) error {
 		_ = own.link.call(ctx, "Browser.setContentsSize", size, nil) // before Chrome 140 the size stays the window's
 	}
 	return err
+}
+
+// forwardPort passes connections to the address that was asked for on to Chrome's own port, while Chrome runs.
+func (own *ownChrome) forwardPort() error {
+	listener, err := net.Listen("tcp", net.JoinHostPort(own.options.Address, strconv.Itoa(own.options.Port)))
+	if err != nil {
+		return fail(errNoBrowser, "Cannot listen on port %d at %s: %v.", own.options.Port, own.options.Address, osCause(err)).
+			hint("Give an address of this machine and a free port.")
+	}
+	context.AfterFunc(own.ctx, func() { _ = listener.Close() })
+	pass := func(to, from net.Conn) {
+		_, _ = io.Copy(to, from)
+		_ = to.Close()
+	}
+	go func() {
+		for outer, err := listener.Accept(); err == nil; outer, err = listener.Accept() {
+			port, _ := activePort(own.options.Profile)
+			if inner, err := net.Dial("tcp", net.JoinHostPort("127.0.0.1", port)); err == nil {
+				go pass(inner, outer)
+				go pass(outer, inner)
+			} else {
+				_ = outer.Close()
+			}
+		}
+	}()
+	return nil
 }
 
 func chromeStartFailure(binary, profile string) error {

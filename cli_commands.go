@@ -28,6 +28,8 @@ func shellCommands() []tool {
 			func(*call, *struct{}) (any, error) {
 				return object{"version": version, "protocol": bridgeProtocol}, nil
 			}),
+		newTool(tool{name: "completion", local: true, example: "bash",
+			about: "Print the completion script for bash, zsh or fish."}, completionCommand),
 		newTool(tool{name: "help", local: true, about: "List the commands, or describe one.", example: "scan"}, helpCommand),
 	}
 }

@@ -128,7 +128,9 @@ func diffSliver(rows *diffRows, box image.Rectangle) bool {
 		return false
 	}
 	y, left, right := box.Min.Y, box.Min.X-4, box.Max.X+3
-	alike := func(x0, x1, dy int) bool { return diffGap(rows.span(y, x0, x0+1), rows.span(y+dy, x1, x1+1)) <= diffNoise }
+	alike := func(x0, x1, dy int) bool {
+		return diffGap(rows.span(y, x0, x0+1), rows.span(y+dy, x1, x1+1)) <= diffNoise
+	}
 	if box.Dx() <= 8 {
 		ruled := func(x int) bool { return alike(x, x-1, 0) && alike(x, x+1, 0) && !alike(x, x, -1) && !alike(x, x, 2) }
 		return ruled(left) || ruled(right)

@@ -311,4 +311,3 @@ func (s *diffSweep) findBackdrop() {
 			!diffSame(s.from, s.to, line, image.Pt(0, -1), 0) && !diffSame(s.from, s.to, line, shift, diffNoise)
 	}
 }
-

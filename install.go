@@ -152,7 +152,7 @@ func installInto(ctx context.Context, browsers []installedBrowser, ids []string)
 // extensionFolder gives the folder to write the extension to, and its name for the browser. In WSL that browser
 // runs on Windows.
 func extensionFolder(ctx context.Context) (path, shown string) {
-	if os.Getenv("WSL_DISTRO_NAME") != "" || wslKernel() {
+	if inWSL() {
 		output, err := exec.CommandContext(ctx, "cmd.exe", "/u", "/c", "echo %USERPROFILE%").Output()
 		profile, _ := decodeText(output)
 		shown = strings.TrimSpace(profile) + `\.page-scanner\extension`
@@ -163,12 +163,6 @@ func extensionFolder(ctx context.Context) (path, shown string) {
 		}
 	}
 	return homePath("extension"), homePath("extension")
-}
-
-// wslKernel tells WSL where an MCP client has stripped the environment.
-func wslKernel() bool {
-	release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
-	return strings.Contains(strings.ToLower(string(release)), "microsoft")
 }
 
 // pasteAdvice says how to type a path into the system's folder chooser, which does not show dot folders.
@@ -188,6 +182,9 @@ func clientSetUps() []clientSetUp {
 	// A link on the PATH outlasts the versioned folder that it points into.
 	if linked, err := exec.LookPath("page-scanner"); err == nil && filepath.IsAbs(linked) && realPath(linked) == realPath(binary) {
 		binary = linked
+	}
+	if strings.Contains(binary, "_npx") { // npx's cache does not last, and install has just made a copy that does
+		binary = helperPath()
 	}
 	server, add := object{"command": binary, "args": []string{"serve"}}, "page-scanner"
 	env := ""

@@ -21,6 +21,7 @@ func browserTools() []tool {
 			show:  func(w io.Writer, result []byte) { showResult(w, jsonMember(result, "tabId")) }}, openLastingTab),
 		newTool(tool{name: "status", local: true,
 			about: "Show the pairing, the daemon, the browsers and the profile. Starts nothing."}, status),
+		doctorTool(),
 	}
 }
 
@@ -34,6 +35,7 @@ type browserEntry struct {
 	BrowserID string `json:"browserId"`
 	Label     string `json:"label"`
 	Route     string `json:"route"`
+	Version   string `json:"version,omitempty"`   // of an extension
 	Mode      string `json:"mode,omitempty"`      // of a running own Chrome
 	DebugPort int    `json:"debugPort,omitempty"` // the same
 }
@@ -54,7 +56,7 @@ func listBrowsers(c *call, _ *struct{}) (any, error) {
 		c.pool.awaitReturningExtension(c.ctx)
 	}
 	for _, b := range c.pool.connectedExtensions() {
-		list.Browsers = append(list.Browsers, browserEntry{BrowserID: b.id, Label: b.label, Route: b.routeName})
+		list.Browsers = append(list.Browsers, browserEntry{BrowserID: b.id, Label: b.label, Route: b.routeName, Version: b.version})
 	}
 	entry := browserEntry{BrowserID: "own", Label: ownChromeLabel, Route: "own"}
 	own := c.pool.runningOwn()

@@ -65,7 +65,7 @@ func TestOpenChecksItsFlags(t *testing.T) {
 	r := newRig(t)
 	r.env = append(r.env, "CHROME_AGENT_MCP_PORT=9223")
 	dry := r.run("open", "--dry-run", "--address", "192.0.2.1", "--chrome-arg", "--lang=de")
-	wantAll(t, dry.String(), "--lang=de", "--disable-backgrounding-occluded-windows", "--remote-debugging-port=9223", "cookies")
+	wantAll(t, dry.String(), "--lang=de", "--disable-backgrounding-occluded-windows", `"port":9223`, "cookies")
 	wantNone(t, r.run("open", "--dry-run", "--mode", "interactive").String(), "occluded", "--headless", "warning")
 	wantNone(t, r.run("open", "--dry-run", "--sign-in").String(), "remote-debugging")
 	for flags, want := range map[string]string{"--mode stable": "NO_DISPLAY", "--window-size big": "BAD_ARGUMENT", "--sign-in --mode headless": "BAD_ARGUMENT"} {
@@ -82,5 +82,13 @@ func TestEndpointByProfileFolderAndByName(t *testing.T) {
 		if res := r.run(append([]string{"tabs"}, flags...)...); res["browserId"] != "cdp" || len(res.list("tabs")) == 0 {
 			t.Errorf("%v: %v", flags, res)
 		}
+	}
+}
+
+func TestOpenListensOnTheAddressGiven(t *testing.T) {
+	port := freePort(t)
+	newRig(t).run("open", "--mode", "headless", "--address", "127.0.0.2", "--port", port)
+	if res := newRig(t).run("tabs", "--host", "127.0.0.2", "--port", port); len(res.list("tabs")) != 1 {
+		t.Errorf("%v", res)
 	}
 }

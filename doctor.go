@@ -1,0 +1,249 @@
+// The doctor command: it checks each part of the set-up, makes one real capture, and gives the fix for what fails.
+
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+)
+
+type doctorFinding struct {
+	Check  string `json:"check"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+type doctorReport struct {
+	OK     bool            `json:"ok"`
+	Checks []doctorFinding `json:"checks"`
+}
+
+// doctor is one examination. Each check gives what it found, or a failure whose hint is the fix.
+type doctor struct {
+	ctx      context.Context
+	client   *client
+	config   config
+	record   installRecord
+	browsers []browserEntry
+}
+
+func doctorTool() tool {
+	return newTool(tool{name: "doctor", local: true, show: showDoctor,
+		about: "Check the set-up with one real capture, and give the fix for each failure.",
+		exit:  func(result []byte) int { return map[string]int{"false": 1}[string(jsonMember(result, "ok"))] }}, examine)
+}
+
+func examine(c *call, flags *browserFlags) (any, error) {
+	flags.Wait = cmp.Or(flags.Wait, new(5.0))
+	d := &doctor{ctx: c.ctx, client: newClient(settings{}, *flags, pathRules{}), record: readInstallRecord()}
+	checks := []struct {
+		name  string
+		run   func() (string, error)
+		vital bool // the later checks need it
+	}{
+		{"home", d.checkHome, true}, {"file modes", d.checkModes, false}, {"display", d.checkDisplay, false},
+		{"WSL", d.checkWSL, false}, {"helper", d.checkHelper, false}, {"daemon and port", d.checkDaemon, true},
+		{"browser", d.checkBrowser, false}, {"extension", d.checkExtension, false}, {"capture", d.checkCapture, false},
+	}
+	report := doctorReport{OK: true}
+	for i, check := range checks {
+		c.progress(i, len(checks), check.name)
+		detail, err := check.run()
+		finding := doctorFinding{Check: check.name, OK: err == nil, Detail: detail}
+		if err != nil {
+			report.OK, finding.Detail, finding.Fix = false, asFailure(err).Message, asFailure(err).Hint
+		}
+		if report.Checks = append(report.Checks, finding); err != nil && check.vital {
+			break
+		}
+	}
+	return report, context.Cause(c.ctx)
+}
+
+// ask runs a tool in the daemon.
+func (d *doctor) ask(name string, args object, result any) error {
+	t, _ := findTool(name)
+	data, err := d.client.run(d.ctx, t, args, func(progressReport) {})
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, result)
+}
+
+func (d *doctor) checkHome() (_ string, err error) {
+	if d.config, err = loadConfig(d.ctx); err != nil {
+		return "", err
+	}
+	if err := canWriteIn(homePath()); err != nil {
+		return "", homeFailure(err)
+	}
+	return homePath(), nil
+}
+
+func (d *doctor) checkModes() (string, error) {
+	if runtime.GOOS == "windows" {
+		return "the home's access list is set to you alone", makeHome()
+	}
+	for _, path := range []string{homePath(), homePath("config.json")} {
+		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o077 != 0 {
+			return "", fail(errConfig, "Other users can get at %s (mode %o).", path, info.Mode().Perm()).
+				hint("Run `chmod go= %s`, then `page-scanner pair --rotate` if they may have read the token.", shellWord(path))
+		}
+	}
+	return "the token is yours alone", nil
+}
+
+func (d *doctor) checkDisplay() (string, error) {
+	if !d.client.settings.Env.hasDisplay() {
+		return "none, so the own Chrome runs headless and cannot show you a human check; set DISPLAY for that", nil
+	}
+	return "present", nil
+}
+
+func (d *doctor) checkWSL() (string, error) {
+	switch {
+	case !inWSL():
+		return "not in WSL", nil
+	case d.record.Build != "" && !d.config.FixedPort:
+		return "", fail(errNotSetUp, "Chrome on Windows cannot start the helper in WSL.").
+			hint(`Run ` + "`page-scanner pair`" + `, and choose "A port and a token" in the extension's settings.`)
+	}
+	return "in WSL; the Windows host is " + wslHost(), nil
+}
+
+func (d *doctor) checkHelper() (string, error) {
+	const again = "Run `page-scanner install` again."
+	if d.record.Build == "" {
+		return "not installed; `page-scanner install` connects your signed-in Chrome", nil
+	}
+	if _, err := exec.LookPath(helperPath()); err != nil {
+		return "", fail(errNotSetUp, "The helper %s is missing, or cannot be run.", helperPath()).hint(again)
+	}
+	if _, err := os.Stat(filepath.Join(d.record.Folder, "manifest.json")); err != nil {
+		return "", fail(errNotSetUp, "The extension is missing from %s.", d.record.Folder).hint(again)
+	}
+	var names []string
+	for _, browser := range d.record.with(presentBrowsers(runtime.GOOS, userHome())) {
+		for _, path := range browser.Manifests {
+			var manifest struct {
+				Path    string
+				Origins []string `json:"allowed_origins"`
+			}
+			if readJSONFile(path, &manifest) != nil || manifest.Path != helperPath() ||
+				!slices.Contains(manifest.Origins, "chrome-extension://"+extensionID+"/") {
+				return "", fail(errNotSetUp, "%s cannot start the helper: %s is missing or wrong.", browser.Name, path).hint(again)
+			}
+		}
+		if browser.Registry != "" && exec.CommandContext(d.ctx, "reg", "query", browser.Registry).Run() != nil {
+			return "", fail(errNotSetUp, "The registry key %s is missing.", browser.Registry).hint(again)
+		}
+		names = append(names, browser.Name)
+	}
+	return "set up for " + cmp.Or(strings.Join(names, ", "), "no browser"), nil
+}
+
+func (d *doctor) checkDaemon() (string, error) {
+	var list browserList
+	if _, err := d.client.connect(d.ctx); err != nil {
+		return "", err
+	}
+	_ = d.ask("list_browsers", object{}, &list) // an endpoint that refuses is the capture's to report
+	d.browsers = list.Browsers
+	record := readDaemonRecord()
+	if versionNewer(version, record.Version) {
+		return "", fail(errVersion, "The daemon is version %s, and too busy to be replaced.", record.Version).hint("Run `page-scanner stop`.")
+	}
+	return fmt.Sprintf("version %s, process %d, port %d", record.Version, record.PID, record.Port), nil
+}
+
+func (d *doctor) checkBrowser() (string, error) {
+	path, err := findChrome(os.Environ())
+	if err != nil && len(d.browsers) > 0 {
+		return "none to run as the own Chrome, but another is connected", nil
+	}
+	return path, err
+}
+
+func (d *doctor) checkExtension() (string, error) {
+	var found []string
+	for _, b := range d.browsers {
+		if b.Route != "extension" {
+			continue
+		}
+		if versionNewer(version, b.Version) {
+			return "", fail(errVersion, "The extension in %s is version %s.", b.Label, b.Version).
+				hint("Run `page-scanner install`, then reload Page Scanner in chrome://extensions.")
+		}
+		found = append(found, fmt.Sprintf("%s (%s), version %s", b.Label, b.BrowserID, b.Version))
+	}
+	switch {
+	case found != nil:
+		return strings.Join(found, "; "), nil
+	case !d.config.Paired:
+		return "not set up, so calls use the own Chrome, which is not signed in", nil
+	}
+	return "", fail(errNoBrowser, "No extension is connected.").
+		hint("Open Chrome, open Page Scanner's settings and press Connect; they show why a link fails.")
+}
+
+// checkCapture scans a page that it serves itself. A browser behind an endpoint may be on another machine, and gets
+// a blank page.
+func (d *doctor) checkCapture() (string, error) {
+	dir, err := os.MkdirTemp(homePath(), "doctor")
+	if err != nil {
+		return "", homeFailure(err)
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	args, word := object{"url": "about:blank", "markdown": "inline", "outputPath": dir}, ""
+	if endpoint, _ := d.client.flags.endpoint(); endpoint == "" {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return "", err
+		}
+		args["url"], word = "http://"+listener.Addr().String(), randomHex(8)
+		server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = io.WriteString(w, "<!doctype html><title>page-scanner doctor</title><p>"+word)
+		})}
+		defer func() { _ = server.Close() }()
+		go func() { _ = server.Serve(listener) }()
+		if len(d.browsers) > 0 && d.client.settings.Browser == "" {
+			args["browserId"] = d.browsers[0].BrowserID
+		}
+	}
+	var result scanResult
+	if err := d.ask("scan_page", args, &result); err != nil {
+		return "", err
+	}
+	if word != "" && (!result.SelectableText || result.Markdown == nil || !strings.Contains(*result.Markdown, word)) {
+		return "", fail(errCapture, "The capture lacks the test page's text.").
+			hint("Check that the browser has fonts, and that no proxy takes its requests to 127.0.0.1.")
+	}
+	return fmt.Sprintf("a vector PDF of %d x %d px through %s", result.Width, result.Height, result.BrowserID), nil
+}
+
+func showDoctor(w io.Writer, result []byte) {
+	var report doctorReport
+	_ = json.Unmarshal(result, &report)
+	_, _ = io.WriteString(w, printable(columns(func(row func(string, ...any)) {
+		for _, finding := range report.Checks {
+			if finding.OK {
+				row("ok\t%s\t%s", finding.Check, finding.Detail)
+			} else {
+				row("FAIL\t%s\t%s\n\t\t%s", finding.Check, finding.Detail, finding.Fix)
+			}
+		}
+	})))
+}
