@@ -3,8 +3,9 @@
 
 scanner.capture = (() => {
   const { base, layout, reveal, unfold } = scanner;
-  const { boxOf, number, px, restyle, visible } = layout;
+  const { boxOf, heightOf, number, px, restyle, visible } = layout;
   const html = () => document.documentElement;
+  const unseen = { visibility: "hidden", opacity: "0" };
   const backgroundParts = ["color", "image", "position", "size", "repeat", "origin", "attachment"];
   /** The size of the staged document, the window's, and how far the content has moved right. */
   let size = { width: 0, height: 0, viewWidth: 0, viewHeight: 0, shift: 0 };
@@ -34,8 +35,8 @@ scanner.capture = (() => {
   /** @param {DOMRect} area Whether text or a picture of the page lies in it. */
   function holdsContent(area) {
     return base.allElements().some((element) => {
-      if (element.childElementCount > 0 || !(element.textContent?.trim() || element.matches("img, input")))
-        return false;
+      const writes = [...element.childNodes].some((node) => node instanceof Text && node.data.trim());
+      if (!writes && !element.matches("img, input")) return false;
       const { top, bottom } = boxOf(element);
       const fixed = () => [...layout.upFrom(element)].some((e) => getComputedStyle(e).position === "fixed");
       return bottom > area.top + 2 && top < area.bottom && visible(element) && !fixed();
@@ -52,7 +53,7 @@ scanner.capture = (() => {
   function placeFixed(fixed, height) {
     const boxes = fixed.map((element) => ({ element, box: boxOf(element) }));
     const away = boxes.filter(({ box }) => box.top >= innerHeight || box.left >= innerWidth || box.right < 0);
-    for (const { element } of away) restyle(element, { visibility: "hidden", opacity: "0" });
+    for (const { element } of away) restyle(element, unseen);
     if (height <= innerHeight + 1) return height;
     const low = boxes.filter(({ element, box }) => {
       const hangs = `${element.computedStyleMap().get("bottom")}` !== "auto" || box.bottom > innerHeight - 2;
@@ -119,17 +120,17 @@ scanner.capture = (() => {
         .reduce((sum, name) => sum + number(style.getPropertyValue(name)), 0);
     const [width, height] = [box.width - edges(["left", "right"]), box.height - edges(["top", "bottom"])];
     const auto = `${html().computedStyleMap().get("height")}` === "auto";
-    const [below, beside] = [size.height - box.y - box.height, size.width - size.shift - box.x - box.width];
+    const [below, beside] = [size.height - box.y - box.height, size.width - box.x - box.width];
     takeFromBody(top);
     restyle(html(), {
       contain: "size layout",
       overflow: "visible",
       "box-sizing": "content-box",
-      margin: `${box.y}px 0 0 ${box.x + size.shift}px`,
+      margin: `${box.y}px 0 0 ${box.x}px`,
       width: px(width),
       "min-width": "0",
       "max-width": "none",
-      ...unfold.heightOf(height),
+      ...heightOf(px(height)),
       ...(auto && { height: "auto" }), // or percentages within would start to apply
       ...(below > 1 && { "border-bottom": `${Math.ceil(below)}px solid transparent` }),
       ...(beside > 1 && { "border-right": `${Math.ceil(beside)}px solid transparent` }),
@@ -138,18 +139,22 @@ scanner.capture = (() => {
     for (const element of topLayer) restyle(element, { position: "absolute" });
     const resized = before.filter(({ element, box }) => Math.abs(boxOf(element).height - box.height) > 0.5);
     const narrowed = before.filter(({ element, box }) => Math.abs(boxOf(element).width - box.width) > 0.5);
-    for (const { element, height } of resized) restyle(element, unfold.heightOf(number(height)));
+    for (const { element, height } of resized) restyle(element, heightOf(height));
     for (const { element, width } of narrowed) restyle(element, { width, "min-width": width, "max-width": width });
     const moves = before.map(({ element, box }) => {
-      const [now, { top, left, marginTop, marginLeft }] = [placeOf(element), getComputedStyle(element)];
+      const [now, { top, left, marginTop, marginLeft, marginRight }] = [placeOf(element), getComputedStyle(element)];
       const [x, y] = [box.x + size.shift - now.x, box.y - now.y];
-      const margins = { "margin-left": px(number(marginLeft) + x), "margin-top": px(number(marginTop) + y) };
+      const margins = {
+        "margin-left": px(number(marginLeft) + x),
+        "margin-right": px(number(marginRight) - x),
+        "margin-top": px(number(marginTop) + y),
+      };
       return { element, moved: Math.abs(x) + Math.abs(y) > 0.5, margins, top, left };
     });
     for (const { element, margins, top, left } of moves.filter(({ moved }) => moved)) {
       const { width, height } = getComputedStyle(element);
-      const placed = { top, left, right: "auto", bottom: "auto", height, "min-width": width };
-      restyle(element, { ...margins, ...(element !== document.body && placed) });
+      const placed = { top, left, right: "auto", bottom: "auto", height };
+      restyle(element, { ...margins, "min-width": width, ...(element !== document.body && placed) });
     }
   }
 
@@ -222,7 +227,7 @@ scanner.capture = (() => {
       const by = height - boxOf(element).height;
       return Math.abs(by) > 0.5 ? { element, height: number(getComputedStyle(element).height) + by } : [];
     });
-    for (const { element, height } of changed) restyle(element, unfold.heightOf(height));
+    for (const { element, height } of changed) restyle(element, heightOf(px(height)));
     heights.clear();
   }
 
@@ -281,7 +286,7 @@ scanner.capture = (() => {
     for (const other of layout.survey().positioned) {
       const apart = !around.includes(other) && ![...layout.upFrom(other)].includes(element);
       const floats = getComputedStyle(other).position === "fixed" || topLayer.includes(other);
-      if (apart && floats && !(number(getComputedStyle(other).zIndex) < 0)) restyle(other, { opacity: "0" });
+      if (apart && floats && !(number(getComputedStyle(other).zIndex) < 0)) restyle(other, unseen);
     }
     return placeOf(element);
   }

@@ -21,6 +21,10 @@ scanner.layout = (() => {
   const spillOf = (element) => element.scrollHeight - element.clientHeight;
   /** @type {(element: Element) => boolean} */
   const visible = (element) => element.checkVisibility({ visibilityProperty: true, opacityProperty: true });
+  /** @type {(value: string) => Record<string, string>} Styles that hold a height against flex and other limits. */
+  const heightOf = (value) => ({ height: value, "min-height": value, "max-height": value });
+  /** @type {(size: {width: string, height: string}) => Record<string, string>} */
+  const sizeOf = ({ width, height }) => ({ width, "min-width": width, "max-width": width, ...heightOf(height) });
   /** The element whose scroll position is the window's. */
   const page = () => document.scrollingElement ?? document.documentElement;
 
@@ -165,6 +169,8 @@ scanner.layout = (() => {
     number,
     boxOf,
     spillOf,
+    heightOf,
+    sizeOf,
     visible,
     page,
     upFrom,

@@ -3,7 +3,7 @@
 
 scanner.print = (() => {
   const { base, capture, layout } = scanner;
-  const { number } = layout;
+  const { number, px, sizeOf } = layout;
   const marginBoxes = ["top", "bottom"]
     .flatMap((edge) => ["left-corner", "left", "center", "right", "right-corner"].map((at) => `${edge}-${at}`))
     .concat(["left", "right"].flatMap((edge) => ["top", "middle", "bottom"].map((at) => `${edge}-${at}`)));
@@ -34,23 +34,18 @@ scanner.print = (() => {
    */
   function unzoomed(owner, zoom) {
     const style = getComputedStyle(owner);
-    const { offsetWidth, offsetHeight } = /** @type {HTMLElement} */ (owner);
+    const { offsetWidth, offsetHeight, clientHeight } = /** @type {HTMLElement} */ (owner);
     /** @type {(name: string, more?: number) => string[]} */
-    const zoomed = (name, more = 0) => [
-      name,
-      layout.px(number(style.getPropertyValue(name)) * zoom + more * (zoom - 1)),
-    ];
-    const sizes = ["width", "height"].flatMap((side) =>
-      ["", "min-", "max-"].map((bound) => [bound + side, style.getPropertyValue(side)]),
-    );
+    const zoomed = (name, more = 0) => [name, px(number(style.getPropertyValue(name)) * zoom + more * (zoom - 1))];
+    // A margin can collapse into the next, but padding would push a border out.
+    const room = offsetHeight > clientHeight || zoom < 1 ? "margin" : "padding";
     return Object.fromEntries([
-      ["zoom", `${1 / zoom}`],
-      ["scale", `${zoom}`],
-      ["transform-origin", "0 0"],
-      ...sizes,
-      ...["top", "left", "margin-top", "margin-left"].map((name) => zoomed(name)),
-      zoomed("margin-right", offsetWidth),
-      zoomed("margin-bottom", offsetHeight),
+      ...Object.entries({ zoom: `${1 / zoom}`, scale: `${zoom}`, "transform-origin": "0 0" }),
+      ...Object.entries({ ...sizeOf(style), "background-clip": "content-box" }),
+      ...(room === "padding" ? [["box-sizing", "content-box"]] : []),
+      ...["top", "left", "margin-top", "margin-left", "margin-right", "margin-bottom"].map((name) => zoomed(name)),
+      zoomed(`${room}-right`, offsetWidth),
+      zoomed(`${room}-bottom`, offsetHeight),
     ]);
   }
 
@@ -66,25 +61,30 @@ scanner.print = (() => {
     const { size, topLayer, media, stills } = capture.staged();
     const zoom = getComputedStyle(html).contain.includes("size") ? layoutZoom() : 1;
     const skip = sheetHeight > 0 ? size.viewHeight : 0;
-    const { marginTop, marginLeft, borderBottomWidth } = getComputedStyle(html);
+    const style = getComputedStyle(html);
     /** @type {Array<[Element, Record<string, string>]>} */
-    const styles = [[html, { "print-color-adjust": "exact" }]];
+    const styles = [];
+    if (skip === 0) styles.push([html, { "print-color-adjust": "exact" }]); // printBackground stops at a process
     if (skip > 0 || zoom !== 1) {
-      styles[0][1] = {
-        zoom: `${zoom * number(getComputedStyle(html).zoom)}`,
-        transform: `scale(${1 / zoom}) translateY(${skip}px)`,
-        "transform-origin": `${-number(marginLeft)}px ${-number(marginTop)}px`,
-        // Sheets are made for the root's box as it is laid out, before the transform.
-        ...(skip > 0 && {
-          "border-bottom": `${number(borderBottomWidth) + (size.height + skip) / zoom}px solid #0000`,
-        }),
-        ...(skip === 0 && styles[0][1]),
+      // Sheets are made for the root's box as it is laid out, less its bottom border, and before its transform.
+      const room = skip > 0 ? size.height + skip : 0;
+      const placed = {
+        zoom: `${zoom * number(style.zoom)}`,
+        "border-top-width": px(number(style.borderTopWidth) + (room && room + 0.5) / zoom),
+        "border-top-style": "solid",
+        "border-right-width": "0", // what is wider than the first sheet would be shrunk to fit it
+        transform: `scale(${1 / zoom}) translateY(${skip - room / zoom}px)`,
+        "transform-origin": `${-number(style.marginLeft)}px ${-number(style.marginTop)}px`,
       };
+      styles.push([html, placed]);
     }
     for (const element of topLayer) {
-      const { top, left, height, marginTop } = getComputedStyle(element);
-      const place = { top: layout.px(number(top) + skip), left, bottom: "auto", height, "margin-top": marginTop };
-      styles.push([element, { zoom: `${1 / zoom}`, "max-height": "none", ...place }]);
+      const { x, y } = layout.boxOf(element);
+      const place = { inset: `${(y + skip) / zoom}px auto auto ${x / zoom}px`, margin: "0", translate: "none" };
+      const scale = { transform: `scale(${1 / zoom})`, "transform-origin": "0 0", "transition-duration": "0s" };
+      styles.push([element, { ...sizeOf(getComputedStyle(element)), ...place, ...scale }]);
+      const backdrop = `::backdrop { top: ${skip}px !important; zoom: ${1 / zoom} }`;
+      base.addSheet(backdrop, /** @type {Document} */ (element.getRootNode()));
     }
     for (const owner of zoom === 1 ? [] : media.filter((element) => element.matches("iframe"))) {
       styles.push([owner, unzoomed(owner, zoom)]);
@@ -95,8 +95,7 @@ scanner.print = (() => {
           border: 0 !important; background: none !important; page-orientation: upright !important;
           ${marginBoxes.map((box) => `@${box} { content: none !important }`).join(" ")} }
         @page :first { size: ${size.viewWidth}px ${size.viewHeight}px !important }
-        :root { page: auto !important }
-        ${topLayer.length > 0 ? `::backdrop { height: ${size.height + skip}px !important }` : ""} }`);
+        :root { page: auto !important } }`);
     }
 
     // What the page's own print handlers change is taken back as each returns. Ours come after them.

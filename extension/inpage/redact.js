@@ -5,11 +5,12 @@ scanner.redact = (() => {
   const { base, find, layout, read } = scanner;
   const mark = "data-page-scanner-redacted";
   const replaced = "img, svg, video, canvas, iframe, object, embed, input, select, textarea, math, meter, progress";
-  // Text with no paint is left out of a print. Important rules in a layer beat the page's own.
+  // Clear text would still be in a print, so its letters become dots. Important rules in a layer beat the page's own.
   const css = `@layer {
     [${mark}], [${mark}]::selection, [${mark}]::first-letter, [${mark}]::first-line, [${mark}]::marker {
       color: transparent !important; -webkit-text-fill-color: transparent !important; -webkit-text-stroke: 0 !important;
-      text-shadow: none !important; background: #000 !important; transition: none !important }
+      text-shadow: none !important; background: #000 !important; transition: none !important;
+      -webkit-text-security: disc !important; overflow-wrap: anywhere !important }
     [${mark}]:is(${replaced}) { content: linear-gradient(#000, #000) !important }
     [${mark}] *, [${mark}]::before, [${mark}]::after, svg [${mark}] {
       visibility: hidden !important; transition: none !important }
@@ -20,9 +21,14 @@ scanner.redact = (() => {
   function blackOut(element, styled) {
     const root = /** @type {Document | ShadowRoot} */ (element.getRootNode());
     if (!styled.has(root) && styled.add(root)) base.addSheet(css, root);
-    if (element.matches(replaced)) {
-      const { width, height } = getComputedStyle(element);
-      layout.restyle(element, { width, height });
+    // Dots take other room than letters, so it keeps its size, unless it runs over several lines of a paragraph.
+    const style = getComputedStyle(element);
+    const lines = element.getClientRects();
+    if (style.width.endsWith("px")) {
+      layout.restyle(element, layout.sizeOf(style));
+    } else if (lines.length === 1) {
+      const box = { display: "inline-block", "box-sizing": "border-box", width: layout.px(lines[0].width) };
+      layout.restyle(element, { ...box, "white-space": "nowrap", "text-indent": "0" });
     }
     for (const inner of [element, ...base.allElements(element)]) {
       const shadow = base.shadowOf(inner);

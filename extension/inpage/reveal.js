@@ -19,7 +19,8 @@ scanner.reveal = (() => {
   /** Elements that changed since the last look, and those that never stop. @type {Set<Element>} */
   const moved = new Set();
   let restless = new WeakSet();
-  let contentChangedAt = 0;
+  /** When the page first answered the probe, and when its content last changed. */
+  let [answeredAt, contentChangedAt] = [0, 0];
   let movementMs = 0;
   let limits = { height: 0, until: 0 };
   let missing = { endless: false, outOfTime: false, pictures: 0 };
@@ -67,18 +68,16 @@ scanner.reveal = (() => {
       const { target, attributeName: name, oldValue } = record;
       const node = target instanceof ShadowRoot ? target.host : target;
       const element = node instanceof Element ? node : node.parentElement;
-      if (!element || restless.has(element) || document.head?.contains(element)) continue;
+      if (!element || document.head?.contains(element)) continue;
       if (name && (element.getAttribute(name) === oldValue || element.matches("html, body"))) continue;
       if (!moved.has(element) && floats(element)) continue;
+      const ofContent = !name || name === "src";
+      if (ofContent) rows.note(record);
+      if (name && !trackStyle(element).first.has(name)) trackStyle(element).first.set(name, oldValue);
+      if (restless.has(element)) continue;
       moved.add(element);
-      if (name) {
-        const { first } = trackStyle(element);
-        if (!first.has(name)) first.set(name, oldValue);
-      }
-      if (!name || name === "src") {
-        contentChangedAt = now();
-        rows.note(record);
-      }
+      answeredAt ||= now();
+      if (ofContent) contentChangedAt = now();
     }
   }
 
@@ -118,7 +117,7 @@ scanner.reveal = (() => {
     const began = now();
     /** @type {Set<Element>} */
     const changed = new Set();
-    for (let waits = 0; !late(); ) {
+    for (let [waits, busyFrames, busyMs] = [0, 0, 0]; !late(); ) {
       const frameBegan = now();
       await drawn();
       const spent = now() - frameBegan;
@@ -126,14 +125,12 @@ scanner.reveal = (() => {
       const fresh = [...moved];
       moved.clear();
       for (const element of fresh) changed.add(element);
-      const waiting = now() - began < wait && !enough();
-      if (fresh.length === 0 && !waiting) break;
-      if (waiting || contentChangedAt > frameBegan ? now() - began < wait + limit + waits * 1000 : false) continue;
-      limit -= spent;
-      movementMs += spent;
-      if (limit > 0 && movementMs < bounds.movementMs) continue;
-      if (limit <= 0) for (const element of fresh) restless.add(element);
-      break;
+      if (now() - began < wait && !enough()) continue;
+      if (fresh.length === 0) break;
+      if (++busyFrames < 3) continue; // an answer takes a frame or two; more is movement
+      [busyMs, movementMs] = [busyMs + spent, movementMs + spent];
+      if (busyMs > limit) for (const element of fresh) restless.add(element);
+      if (busyMs > limit || movementMs > bounds.movementMs) break;
     }
     return changed;
   }
@@ -211,17 +208,17 @@ scanner.reveal = (() => {
     const screen = Math.min(scroller.clientHeight, innerHeight);
     scroll(scroller, -1e9);
     const start = scroller.scrollTop; // below zero in a pane that fills from the bottom
-    let [end, loads, promptSteps] = [spillOf(scroller), 0, 0];
+    let [end, loads, silentSteps] = [spillOf(scroller), 0, 0];
     for (let y = 0; y < limits.height && !late(); ) {
       scroll(scroller, start + y);
       const scrolledAt = now();
       const changed = yield* settle(lag);
-      promptSteps = changed.size > 0 ? 0 : promptSteps + 1;
-      if (promptSteps > 8) lag = 0; // it was a clock, not an answer
+      silentSteps = changed.size > 0 ? 0 : silentSteps + 1;
+      if (silentSteps > 8) lag = 0; // it was a clock, not an answer
       if (y >= spillOf(scroller) - 1) {
         const more = loads > 0 || looksBusy() || (expectMore && contentChangedAt > scrolledAt);
         const wait = more ? patience.feed : expectMore ? patience.timer : 0;
-        if (wait > 0) yield* settle(wait, () => y < spillOf(scroller) - screen / 4);
+        if (wait > 0) yield* settle(wait, () => y < spillOf(scroller) - 100);
       }
       look(scroller);
       if (y >= spillOf(scroller) - 1) break;
@@ -250,26 +247,28 @@ scanner.reveal = (() => {
   async function* probe(scrollers, wait) {
     const heights = scrollers.map(spillOf).join();
     for (const scroller of scrollers) scroll(scroller, scroller.scrollTop < spillOf(scroller) / 2 ? 1e9 : 0);
-    const began = now();
-    let changed = yield* settle(0, undefined, 0.1);
-    const promptUntil = now();
-    const answered = changed.size > 0;
-    const { scrollHeight } = layout.page();
-    const squeeze = base.addSheet("");
-    // A list that recycles has answered by now, and must not measure its rows while they are squeezed.
-    if (!answered && scrollHeight > innerHeight) {
+    let began = now();
+    answeredAt = 0;
+    let changed = yield* settle(0);
+    if (changed.size > 0) {
+      // A list that recycles may fill in its rows later still. It must not measure them while they are squeezed.
+      changed = changed.union(yield* settle(began + patience.timer - now()));
+    } else {
+      const { scrollHeight } = layout.page();
+      const squeeze = base.addSheet("");
       scroll(layout.page(), 1e9);
-      squeeze.replaceSync(`:root { opacity: 0 !important; transition: none !important;
-        transform: scaleY(${innerHeight / scrollHeight}) !important; transform-origin: 0 ${scrollHeight}px !important }`);
-      document.dispatchEvent(new Event("scroll", { bubbles: true }));
-      changed = yield* settle(0);
+      if (scrollHeight > innerHeight) {
+        squeeze.replaceSync(`:root { opacity: 0 !important; transition: none !important; transform-origin: 0
+          ${scrollHeight}px !important; transform: scaleY(${innerHeight / scrollHeight}) !important }`);
+        document.dispatchEvent(new Event("scroll", { bubbles: true }));
+        began = now();
+      }
+      changed = yield* settle(wait, () => answeredAt > 0);
+      squeeze.replaceSync("");
     }
-    const prompt = changed.size > 0;
-    changed = changed.union(yield* settle(answered ? patience.timer : wait, () => prompt && !answered));
-    squeeze.replaceSync("");
-    const lateAt = contentChangedAt > promptUntil && answered ? contentChangedAt : !prompt && changed.size ? now() : 0;
+    const lag = Math.max(answeredAt, contentChangedAt) - began;
     const grew = heights !== scrollers.map(spillOf).join();
-    return { changed, lag: lateAt && !grew ? Math.min(lateAt - began, patience.timer) + 30 : 0 };
+    return { changed, lag: lag > 60 && !grew ? Math.min(lag, patience.timer) + 30 : 0 };
   }
 
   /** @param {Element} canvas A thumbnail's pixels, or none for a canvas that may not be read. */

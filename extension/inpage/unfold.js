@@ -3,17 +3,14 @@
 
 scanner.unfold = (() => {
   const { base, layout } = scanner;
-  const { boxOf, number, px, restyle, spillOf, upFrom } = layout;
+  const { boxOf, heightOf, number, px, restyle, spillOf, upFrom } = layout;
   /** Less sideways overflow is a shadow or a negative margin. */
   const slack = 24;
   /** What scrolls sideways is drawn smaller to fit, down to this scale. */
   const smallestScale = 0.6;
 
-  /** @type {(value: number) => Record<string, string>} Styles that hold a height against flex and other limits. */
-  const heightOf = (value) => ({ height: px(value), "min-height": px(value), "max-height": px(value) });
-
   /** @type {(element: Element, by: number) => void} */
-  const heighten = (element, by) => restyle(element, heightOf(number(getComputedStyle(element).height) + by));
+  const heighten = (element, by) => restyle(element, heightOf(px(number(getComputedStyle(element).height) + by)));
 
   /**
    * Lengthens a box by its padding. Its content box stays, so `height: 100%` within it keeps its size, and the page's
@@ -25,7 +22,7 @@ scanner.unfold = (() => {
   function pad(element, by, side = "padding-bottom") {
     const style = getComputedStyle(element);
     const height = number(style.height) + (style.boxSizing === "border-box" ? by : 0);
-    restyle(element, { [side]: px(number(style.getPropertyValue(side)) + by), ...heightOf(height) });
+    restyle(element, { [side]: px(number(style.getPropertyValue(side)) + by), ...heightOf(px(height)) });
   }
 
   /** @type {(element: Element, by: number) => void} */
@@ -180,5 +177,5 @@ scanner.unfold = (() => {
     return { reach: [...reach, ...wide.flatMap((box) => box ?? [])], sideways: wide.filter((box) => !box).length };
   }
 
-  return { all, pad, heightOf, moveDown };
+  return { all, pad, moveDown };
 })();
