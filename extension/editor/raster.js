@@ -106,7 +106,7 @@ export async function captureRaster(id, tab, signal, onProgress) {
         const hint = "Chrome keeps its own pages, its store and PDFs from extensions: choose a tab with a web page.";
         throw new Failure("RESTRICTED_PAGE", "Chrome does not lend this page.", hint);
       }
-      await new Promise((resolve) => setTimeout(resolve, shotAt + shotInterval - Date.now()));
+      await new Promise((resolve) => setTimeout(resolve, Math.max(0, shotAt + shotInterval - Date.now())));
       signal.throwIfAborted();
       const shot = await chrome.tabs.captureVisibleTab(tab.windowId, { format: "png" }).catch(() => "");
       shotAt = Date.now();
