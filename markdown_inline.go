@@ -130,7 +130,12 @@ func mdEdge(pieces []mdPiece, i int, first bool) rune {
 	if i < 0 || i >= len(pieces) {
 		return ' '
 	}
-	if pieces[i].kind == mdCode || pieces[i].mark != nil {
+	switch piece := pieces[i]; {
+	case piece.isDelimiter():
+		return rune(piece.mark.spelling()[0])
+	case piece.kind == mdOpen:
+		return '['
+	case piece.kind == mdClose || piece.kind == mdCode:
 		return '`'
 	}
 	r, _ := utf8.DecodeLastRuneInString(pieces[i].text)
@@ -222,9 +227,6 @@ func mdWritePieces(pieces []mdPiece) string {
 		switch piece := pieces[i]; {
 		case piece.kind == mdText:
 			next := mdEdge(pieces, i+1, true)
-			if next == '`' && pieces[i+1].kind == mdOpen && !pieces[i+1].isDelimiter() {
-				next = '['
-			}
 			escaper.write(piece.text, i == 0 || pieces[i-1].text == mdHardBreak, next)
 		case piece.kind == mdCode:
 			out.WriteString(mdCodeSpan(piece.text))
@@ -322,6 +324,10 @@ func (e *mdEscaper) write(text string, startsLine bool, next rune) {
 				after = next
 			}
 			escape = escape || e.isSyntax(r, before, after) || r == '&' && mdIsEntity(text[i:])
+		}
+		if r == '~' && i == len(text)-1 && next == '~' {
+			e.out.WriteString("&#126;") // Some parsers count an escaped tilde into the ~~ after it.
+			break
 		}
 		if escape {
 			e.out.WriteByte('\\')

@@ -183,7 +183,8 @@ scanner.read = (() => {
       let own = marked ? ":redacted\0\0" : attributesOf(element, tag);
       // Line numbers are told from code by this, and it is too slow to read of every element.
       const first = options.lines && element.firstChild;
-      if (first instanceof Text && /^\s*\d+\W*$/.test(first.data) && style.userSelect === "none") own += ":unselectable\0\0";
+      if (first instanceof Text && /^\s*\d+\W*$/.test(first.data) && style.userSelect === "none")
+        own += ":unselectable\0\0";
       const pairs = attributes.number(own);
       const values = styles.number(styleValues(style, display, options, element));
       nodes.push(parent, strings.number(tag), none, pairs, values, drawn ? 1 : 0);
@@ -216,7 +217,8 @@ scanner.read = (() => {
       backdrop: root ? backdropOf(root) : "",
       width: Math.max(html?.scrollWidth ?? 0, innerWidth),
       height: Math.max(html?.scrollHeight ?? 0, innerHeight),
-      left: html && getComputedStyle(document.body ?? html).direction === "rtl" ? html.clientWidth - html.scrollWidth : 0,
+      left:
+        html && getComputedStyle(document.body ?? html).direction === "rtl" ? html.clientWidth - html.scrollWidth : 0,
       strings: strings.values(),
       attributes: attributes.values(),
       styles: styles.values(),
