@@ -1,13 +1,18 @@
 # Building, trying, testing and measuring page-scanner. Each target gets what it needs.
 
-GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w"
-LINTER = .tools/golangci-lint
+# The same settings everywhere, so that every step shares one build cache.
+export CGO_ENABLED = 0
+export GOFLAGS += -trimpath
+
+FUZZTIME = 2m
+LINTER = .tools/bin/golangci-lint
+LINTER_VERSION = 2.12.2
 NPM_BIN = e2e/node_modules/.bin
 
-.PHONY: build demo test lint lint-js bench tools
+.PHONY: build demo test lint lint-js bench fuzz dist tools
 
 build:
-	$(GO_BUILD) -o page-scanner .
+	go build -ldflags "-s -w" -o page-scanner .
 
 demo: build
 	@.ci/need browser
@@ -23,7 +28,7 @@ test: tools
 
 lint: tools lint-js $(LINTER)
 	@test -z "$$(gofmt -l *.go e2e/*.go)" || { gofmt -l *.go e2e/*.go; echo "Run gofmt on these."; exit 1; }
-	for system in linux darwin windows; do GOOS=$$system go vet . || exit 1; done
+	for system in linux darwin windows; do GOOS=$$system go build -o /dev/null . && GOOS=$$system go vet . || exit 1; done
 	$(LINTER) run
 	cd e2e && ../$(LINTER) run
 
@@ -31,11 +36,21 @@ lint-js:
 	$(NPM_BIN)/biome ci --error-on-warnings .
 	$(NPM_BIN)/tsc -p e2e/tsconfig.inpage.json
 	$(NPM_BIN)/tsc -p e2e/tsconfig.json
+	$(NPM_BIN)/tsc -p e2e/tsconfig.node.json
 
+# A ready build saves minutes where micromamba is at hand.
 $(LINTER):
-	GOBIN=$(CURDIR)/.tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+	micromamba create -q -y -p $(CURDIR)/.tools -c conda-forge golangci-lint=$(LINTER_VERSION) 2>/dev/null || \
+		GOBIN=$(CURDIR)/.tools/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
 
 # make bench ONLY="drive diff" runs some sections.
 bench: build tools
 	@.ci/need e2e/bench
 	node e2e/bench/run.mjs $(ONLY)
+
+fuzz:
+	for target in $$(go test -list '^Fuzz' . | grep ^Fuzz); do go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) . || exit 1; done
+
+dist:
+	@command -v zip >/dev/null && command -v npm >/dev/null || .ci/need e2e
+	packaging/dist

@@ -206,3 +206,16 @@ func versionNewer(a, b string) bool {
 	}
 	return slices.Compare(numbers(a), numbers(b)) > 0
 }
+
+// listenLoopback listens on the configured port, or on any if that is busy and was never given out.
+func listenLoopback(cfg config) (net.Listener, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(cfg.Port)))
+	if err != nil && !cfg.FixedPort {
+		listener, err = net.Listen("tcp", "127.0.0.1:0")
+	}
+	if err != nil {
+		return nil, fail(errDaemon, "Cannot listen on port %d: %v.", cfg.Port, osCause(err)).
+			hint("End the program that uses it, or move with `page-scanner pair --port PORT`.")
+	}
+	return listener, nil
+}

@@ -31,7 +31,7 @@ type extensionHello struct {
 
 // serveExtension answers an extension, and lends its browser to calls until the link ends.
 // The editor's requests, which run tools, go to editor.
-func serveExtension(peer bridgePeer, pool *browserPool,
+func serveExtension(peer bridgePeer, pool *browserPool, installedBuild string,
 	editor func(ctx context.Context, b *browser, method string, params json.RawMessage) (any, error)) {
 	l := newLink(peer.wire, fail(errBrowserGone, "The person's browser disconnected.").
 		hint("Repeat the call when the Page Scanner extension's settings say Connected."))
@@ -41,7 +41,7 @@ func serveExtension(peer bridgePeer, pool *browserPool,
 	l.onRequest = func(ctx context.Context, method string, params json.RawMessage) (any, error) {
 		switch {
 		case method == "hello" && !greeted.Swap(true):
-			return r.greet(params)
+			return r.greet(params, installedBuild)
 		case method == "lend" && r.chosen.Load() != nil && !lent.Swap(true):
 			_, err := updateConfig(ctx, func(cfg *config) { cfg.Connected = true })
 			log.Printf("the browser %s (%q) is connected", r.browser.id, r.browser.label)
@@ -57,14 +57,14 @@ func serveExtension(peer bridgePeer, pool *browserPool,
 
 // greet tells the extension whether newer files are waiting for it. The helper shook hands with its own protocol
 // number, so the extension's is checked here.
-func (r *extensionRoute) greet(params json.RawMessage) (any, error) {
+func (r *extensionRoute) greet(params json.RawMessage, installedBuild string) (any, error) {
 	var hello extensionHello
 	if err := json.Unmarshal(params, &hello); err != nil {
 		return nil, err
 	}
 	answer := object{"version": version, "reloadFor": ""}
-	if record := readInstallRecord(); hello.Build != "" && hello.Build != record.Build {
-		answer["reloadFor"] = record.Build
+	if hello.Build != "" && hello.Build != installedBuild {
+		answer["reloadFor"] = installedBuild
 	}
 	r.browser.id, r.browser.label = shorten(hello.ID, 40), shorten(hello.Name, 60)
 	r.browser.version = cmp.Or(shorten(hello.Build, 40), r.browser.version)

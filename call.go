@@ -21,6 +21,9 @@ import (
 	"time"
 )
 
+// daemonLeaving is the message with which a daemon on its way out refuses a call that it has not begun.
+const daemonLeaving = "The daemon is leaving."
+
 // settings travel with every call, since the daemon trusts nothing of its own environment.
 type settings struct {
 	MCP       bool

@@ -10,13 +10,9 @@ import (
 	"net/http"
 	"os"
 	"runtime/debug"
-	"strconv"
 	"sync"
 	"time"
 )
-
-// daemonLeaving is the message with which a daemon on its way out refuses a call that it has not begun.
-const daemonLeaving = "The daemon is leaving."
 
 type daemon struct {
 	ctx   context.Context
@@ -81,18 +77,6 @@ func runDaemon(ctx context.Context, idle time.Duration, ready func(daemonRecord)
 	_ = server.Close()
 	d.shutDown()
 	return os.Remove(homePath("daemon.json"))
-}
-
-func listenLoopback(cfg config) (net.Listener, error) {
-	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(cfg.Port)))
-	if err != nil && !cfg.FixedPort {
-		listener, err = net.Listen("tcp", "127.0.0.1:0")
-	}
-	if err != nil {
-		return nil, fail(errDaemon, "Cannot listen on port %d: %v.", cfg.Port, osCause(err)).
-			hint("End the program that uses it, or move with `page-scanner pair --port PORT`.")
-	}
-	return listener, nil
 }
 
 // shutDown lets calls put their tabs back before the browsers go.
@@ -174,7 +158,7 @@ func (d *daemon) serve(peer bridgePeer) {
 	if peer.role == roleClient {
 		d.serveClient(peer)
 	} else {
-		serveExtension(peer, d.pool, d.serveEditor)
+		serveExtension(peer, d.pool, readInstallRecord().Build, d.serveEditor)
 	}
 }
 

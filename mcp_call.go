@@ -15,8 +15,6 @@ import (
 	"unicode/utf8"
 )
 
-const mcpPreview = 1000 // characters
-
 // mcpPatience is how long a call runs before it becomes a job. Many clients give up at 60 s.
 const mcpPatience = 50 * time.Second
 

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"crypto/rand"
+	"encoding/hex"
 	"errors"
 	"io"
 	"io/fs"
@@ -115,4 +117,11 @@ func isInstructionFile(name string) bool {
 	endings := []string{".instructions.md", ".prompt.md", ".agent.md", ".chatmode.md", ".mdc"}
 	return strings.HasSuffix(name, ".md") && slices.Contains(stems, stem) ||
 		slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) })
+}
+
+// randomHex gives n random bytes in hexadecimal.
+func randomHex(n int) string {
+	data := make([]byte, n)
+	_, _ = rand.Read(data) // never fails
+	return hex.EncodeToString(data)
 }

@@ -4,8 +4,6 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -157,11 +155,4 @@ func lockHome(ctx context.Context, name string, patience time.Duration) (unlock 
 		go func() { <-locked; unlock() }()
 		return nil, context.Cause(ctx)
 	}
-}
-
-// randomHex gives n random bytes in hexadecimal.
-func randomHex(n int) string {
-	data := make([]byte, n)
-	_, _ = rand.Read(data) // never fails
-	return hex.EncodeToString(data)
 }

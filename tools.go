@@ -11,6 +11,11 @@ import (
 	"strings"
 )
 
+const (
+	mcpMessageLimit = 16 << 20
+	mcpPreview      = 1000 // characters of a long text that stay in a result
+)
+
 // toolSet says which of `serve --tools` offer a tool.
 type toolSet int
 
