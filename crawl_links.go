@@ -40,11 +40,11 @@ const (
 		로그아웃 삭제 탈퇴 해지 취소 خروج حذف إلغاء התנתק יציאה מחק מחיק הסר ออกจากระบบ ลบ ยกเลิก लॉगआउट आउट हटाएं हटाएँ`
 	// crawlVerbs are acts when they open a short label, a part of a path, or a name or value in a query.
 	crawlVerbs = `cancel reset clear empty accept approve reject decline deny confirm activate enable toggle dismiss
-		subscribe follow like unlike vote ban unban unblock suspend leave quit exit kill restart revert restore undo send
-		resend submit publish pay buy checkout withdraw regenerate rotate flush rsvp del
+		subscribe follow like unlike vote ban unban unblock suspend leave quit exit kill restart revert restore undo
+		send resend submit publish pay buy checkout withdraw regenerate rotate flush rsvp del
 		abbrechen stornier* bestatigen annul* confirmer quitter cancelar anular confirmar anuluj zrusit iptal batal* huy
 		avbryt peruuta отмен* скасувати`
-	// crawlNouns also name pages, and are acts only in an address that names what they act on.
+	// crawlNouns also name pages, and are acts only where an address or a label names what they act on.
 	crawlNouns = `add set save archive close lock unlock block star pin hide flag mute join move copy duplicate merge
 		start stop run retry sync claim redeem refund transfer install upgrade verify complete favorite favourite`
 	crawlSecrets = `csrf* xsrf* token nonce wpnonce sesskey signature method`
@@ -80,7 +80,8 @@ func crawlMentions(words []string, list string) bool {
 	text := "_" + strings.Join(words, "_") + "_"
 	for entry := range strings.FieldsSeq(list) {
 		stem, open := strings.CutSuffix(entry, "*")
-		if strings.Contains(text, stem) && (strings.Contains(text, "_"+stem+"_") || open && strings.Contains(text, "_"+stem)) {
+		if strings.Contains(text, stem) && (strings.Contains(text, "_"+stem+"_") || open &&
+			strings.Contains(text, "_"+stem)) {
 			return true
 		}
 	}
@@ -91,7 +92,9 @@ func crawlMentions(words []string, list string) bool {
 func crawlTextActs(text, verbs string) bool {
 	words := crawlWords(text)
 	return crawlMentions(words, crawlActs) || len(words) > 0 && len(words) <= 4 && crawlMentions(words[:1], verbs) ||
-		slices.ContainsFunc(strings.Fields(crawlActsUnspaced), func(act string) bool { return strings.Contains(text, act) })
+		slices.ContainsFunc(strings.Fields(crawlActsUnspaced), func(act string) bool {
+			return strings.Contains(text, act)
+		})
 }
 
 // crawlAddressActs judges an address by its path, its query and a route in its fragment.
@@ -124,11 +127,14 @@ func (link crawlLink) acts() bool {
 		if crawlMentions(words, crawlMethods) && !strings.EqualFold(value, "get") || crawlMentions(words, crawlActs) {
 			return true
 		}
-		handler := strings.HasPrefix(name, "on") || strings.HasSuffix(name, "action") || strings.HasSuffix(name, "click")
+		handler := strings.HasPrefix(name, "on") || strings.HasSuffix(name, "action") ||
+			strings.HasSuffix(name, "click")
 		if handler && crawlMentions(crawlWords(value), crawlActs+" confirm submit post") {
 			return true
 		}
 	}
 	return crawlMentions(crawlWords(link.Marks), crawlActs+" power_off") ||
-		slices.ContainsFunc(link.Labels, func(label string) bool { return crawlTextActs(label, crawlVerbs) })
+		slices.ContainsFunc(link.Labels, func(label string) bool {
+			return crawlTextActs(label, crawlVerbs) || len(crawlWords(label)) > 1 && crawlTextActs(label, crawlNouns)
+		})
 }

@@ -25,7 +25,8 @@ func TestAddressesThatAct(t *testing.T) {
 
 func TestLinksThatAct(t *testing.T) {
 	acting := "Log out|SIGN OUT (ann)|Sign\u00a0out|Delete my account|Se déconnecter|Cerrar sesión|Konto löschen|Sair|Esci|Çıkış yap|" +
-		"Выйти|退出登录|ログアウト|로그아웃|تسجيل الخروج|Đăng xuất|Αποσύνδεση|ΕΞΟΔΟΣ|Cancel order|Darse de baja|Logga ut|Mark all as read|Ab\u00admelden"
+		"Выйти|退出登录|ログアウト|로그아웃|تسجيل الخروج|Đăng xuất|Αποσύνδεση|ΕΞΟΔΟΣ|Cancel order|Darse de baja|Logga ut|Mark all as read|" +
+		"Archive project|Stop these emails|Ab\u00admelden"
 	harmless := "About|Catalog|Log in|Archive|Things that people like about us|Acerca del proyecto|Über uns|製品|Get started"
 	for want, labels := range map[bool]string{true: acting, false: harmless} {
 		for label := range strings.SplitSeq(labels, "|") {
@@ -34,7 +35,8 @@ func TestLinksThatAct(t *testing.T) {
 			}
 		}
 	}
-	for attribute, want := range map[string]bool{"data-method=delete": true, "data-turbo-method=post": true, "data-method=get": false,
+	for attribute, want := range map[string]bool{"data-method=delete": true, "data-turbo-method=post": true,
+		"data-method=get":    false,
 		"data-confirm=Sure?": true, "hx-post=/x": true, "onclick=return confirm('x')": true, "onclick=track()": false,
 		"data-action=session#signOut": true, "target=_blank": false} {
 		name, value, _ := strings.Cut(attribute, "=")
@@ -63,7 +65,8 @@ func TestCrawlerAccountsForEveryLink(t *testing.T) {
 	for target, more := c.next(true); more; target, more = c.next(len(opened) < 5) {
 		opened = append(opened, target.address.Path)
 	}
-	if want := []string{"/about", "/orders/17", "/blog/one", "/docs/install", "/docs/api"}; !slices.Equal(opened, want) {
+	if want := []string{"/about", "/orders/17", "/blog/one", "/docs/install", "/docs/api"}; !slices.Equal(opened,
+		want) {
 		t.Errorf("opened %v, want %v", opened, want)
 	}
 	const want = "map[action:[/bye /logout] depth:[/deep] maxPages:[#settings /last] nofollow:[/ad /quiet] " +

@@ -15,10 +15,11 @@ import (
 )
 
 func designTools() []tool {
-	return []tool{newTool(tool{name: "extract_design", command: "design", set: setCapture, fromShell: addressesFromShell,
-		about: "Write a site's design, light and dark, as tokens (DTCG, CSS, Tailwind), an audit and a contrast report. " +
-			"Give one of tabId, url, urls, crawl.",
-		example: "--url example.com\n--crawl example.com --components --out brand", show: showDesign,
+	return []tool{newTool(tool{name: "extract_design", command: "design", set: setCapture,
+		about: "Write a site's design, light and dark, as tokens (DTCG, CSS, Tailwind), an audit " +
+			"and a contrast report. Give one of tabId, url, urls, crawl.",
+		example:   "--url example.com\n--crawl example.com --components --out brand",
+		fromShell: addressesFromShell, show: showDesign,
 	}, extractDesign)}
 }
 
@@ -29,8 +30,8 @@ type designArgs struct {
 	Crawl      string   `json:"crawl" about:"start address" help:"an address from which to follow links"`
 	MaxPages   int      `json:"maxPages" default:"10" range:"1,50" help:"the most pages that a crawl opens"`
 	Depth      int      `json:"depth" default:"2" range:"0,5" help:"the most links between the start and a page"`
-	MinUses    int      `json:"minUses" default:"2" range:"1," about:"for an undeclared token" help:"the uses that make a token of a value with no declared name"`
-	Components bool     `json:"components" about:"also a catalogue" help:"also write components.json, components.md and catalog.pdf"`
+	MinUses    int      `json:"minUses" default:"2" range:"1," about:"uses that make an unnamed value a token"`
+	Components bool     `json:"components" about:"also a component catalogue"`
 	OutputPath string   `json:"outputPath" flag:"out" about:"folder" help:"the folder for the files (design-<host>)"`
 	browserArgs
 	shellAddresses
@@ -94,7 +95,8 @@ func extractDesign(c *call, args *designArgs) (any, error) {
 		return nil, err
 	}
 	if folder.Exists && !folder.IsDir {
-		return nil, fail(errBadArgument, "%s is a file, and a design is a folder of files.", folder.Path).hint("Name a folder.")
+		return nil, fail(errBadArgument, "%s is a file, and a design is a folder of files.", folder.Path).
+			hint("Name a folder.")
 	}
 	run := &designRun{call: c, args: args, survey: newDesignSurvey(), read: map[string]bool{}}
 	if args.Components {
@@ -130,7 +132,7 @@ func extractDesign(c *call, args *designArgs) (any, error) {
 func (args *designArgs) addresses(c *call) (addresses []*url.URL, err error) {
 	given := []bool{args.TabID != nil, args.URL != "", args.URLs != nil, args.Crawl != ""}
 	if count := len(slices.DeleteFunc(given, func(is bool) bool { return !is })); count != 1 {
-		return nil, fail(errBadArgument, "Exactly one of tabId, url, urls and crawl is needed, and %d were given.", count).
+		return nil, fail(errBadArgument, "Exactly one of tabId, url, urls and crawl is needed, not %d.", count).
 			hint("In a shell they are --tab, --url, --urls and --crawl.")
 	}
 	typed := args.URLs
@@ -143,11 +145,12 @@ func (args *designArgs) addresses(c *call) (addresses []*url.URL, err error) {
 		}
 		address := parseAddress(text)
 		if addresses = append(addresses, address); !sameSite(address, addresses[0]) {
-			return nil, fail(errBadArgument, "%s and %s are different sites, and urls make one design.", addresses[0], address).
-				hint("Make one call for each site.")
+			return nil, fail(errBadArgument, "%s and %s are different sites.", addresses[0], address).
+				hint("The urls make one design: make one call for each site.")
 		}
 		if args.Crawl != "" && !strings.HasPrefix(address.Scheme, "http") {
-			return nil, fail(errBadArgument, "A crawl needs an http or https address.").hint("Name the pages with urls.")
+			return nil, fail(errBadArgument, "A crawl needs an http or https address.").
+				hint("Name the pages with urls.")
 		}
 	}
 	return addresses, nil
@@ -216,7 +219,8 @@ func (run *designRun) write(folder string) (err error) {
 		listed := orderedJSON{"about", "Components " + designMark, "components", components}
 		files = append(files, file{"components.json", designMark, writeBytes(listed.indented())},
 			file{"components.md", designMark, writeBytes(d.componentsReport(components))},
-			file{"catalog.pdf", "page-scanner", func(w io.Writer) error { return d.writeCatalog(w, run.inventory, components) }})
+			file{"catalog.pdf", "page-scanner",
+				func(w io.Writer) error { return d.writeCatalog(w, run.inventory, components) }})
 	}
 	if run.args.OutputPath == "" {
 		if folder, err = run.freeFolder(folder); err != nil {
@@ -279,8 +283,8 @@ func showDesign(w io.Writer, data []byte) {
 	}
 	text.line("Tokens: %s (%d declared)", cmp.Or(strings.Join(counted(result.Tokens), ", "), "none"), result.Declared)
 	text.line("Dark scheme differs: %t", result.DarkDiffers)
-	text.line("Audit: %d nearly equal, %d on one page only, %d declared colours unused", result.NearlyEqual, result.OnePage,
-		len(result.UnusedDeclared))
+	text.line("Audit: %d nearly equal, %d on one page only, %d declared colours unused",
+		result.NearlyEqual, result.OnePage, len(result.UnusedDeclared))
 	text.line("Contrast: %d of %d pairs fail, %d over a picture", result.Contrast.Failing, result.Contrast.Pairs,
 		result.Contrast.OverImage)
 	if result.Components != nil {

@@ -19,7 +19,7 @@ import (
 
 const (
 	designPageTime     = 120 * time.Second
-	designRevealTime   = 10 * time.Second // half of it for scrolling: a feed's next hundred items add nothing to a design
+	designRevealTime   = 10 * time.Second // half of it for scrolling: more of a feed adds nothing
 	designNoComponents = "Its components are incomplete. "
 )
 
@@ -239,8 +239,9 @@ func (run *designRun) admit(address *url.URL, load pageLoad, stopped *url.URL, l
 		}
 		return nil
 	}
-	why := map[string]string{skipOtherSite: "is on another site", leftAlreadyRead: "was read already", skipNotPage: "is a file",
-		skipAction: "may act", skipRobots: "robots.txt disallows", skipNofollow: "is marked nofollow"}[entry.Left]
+	why := map[string]string{skipOtherSite: "is on another site", leftAlreadyRead: "was read already",
+		skipNotPage: "is a file", skipAction: "may act", skipRobots: "robots.txt disallows",
+		skipNofollow: "is marked nofollow"}[entry.Left]
 	return fail(errNavigation, "%s leads to %s, which %s.", address, shorten(landed.String(), 200), why).
 		hint("Sign in first, or give the address that you mean.")
 }
@@ -262,7 +263,8 @@ func readDesign(ctx context.Context, p *page, showScheme func() error) (*designV
 		return nil, err
 	}
 	if !strings.Contains(r.ContentType, "html") {
-		return nil, fail(errNavigation, "%s is %s, not a web page.", shorten(r.URL, 200), r.ContentType).hint("Give a page of the site.")
+		return nil, fail(errNavigation, "%s is %s, not a web page.", shorten(r.URL, 200), r.ContentType).
+			hint("Give a page of the site.")
 	}
 	// A frame of another site has a design of its own.
 	documents, sheets := map[string]*reading{}, map[*reading]designSheets{}
@@ -304,7 +306,7 @@ func withStyleAgent(ctx context.Context, f *frame, work func() error) error {
 	return work()
 }
 
-// loadSheets has design.js flatten a frame's style sheets. A script cannot read one of another origin, but DevTools can.
+// loadSheets has design.js flatten a frame's style sheets. Only DevTools can read one of another origin.
 func loadSheets(ctx context.Context, f *frame) error {
 	var loaded struct {
 		Readable []string
@@ -319,18 +321,21 @@ func loadSheets(ctx context.Context, f *frame) error {
 		var added struct {
 			Header struct{ StyleSheetID, FrameID, SourceURL string }
 		}
-		if event.Method == "CSS.styleSheetAdded" && json.Unmarshal(event.Params, &added) == nil && added.Header.FrameID == f.id {
+		if event.Method == "CSS.styleSheetAdded" && json.Unmarshal(event.Params, &added) == nil &&
+			added.Header.FrameID == f.id {
 			ids.Store(added.Header.SourceURL, added.Header.StyleSheetID)
 		}
 	})()
 	return withStyleAgent(ctx, f, func() error {
 		for key, id := range ids.Range {
 			address, _ := key.(string)
-			if document, _, _ := strings.Cut(f.url(), "#"); address == document || slices.Contains(loaded.Readable, address) {
+			if document, _, _ := strings.Cut(f.url(), "#"); address == document ||
+				slices.Contains(loaded.Readable, address) {
 				continue
 			}
 			var sheet struct{ Text string }
-			if err := f.call(ctx, "CSS.getStyleSheetText", object{"styleSheetId": id}, &sheet); err != nil && !isKind(err, errProtocol) {
+			if err := f.call(ctx, "CSS.getStyleSheetText", object{"styleSheetId": id}, &sheet); err != nil &&
+				!isKind(err, errProtocol) {
 				return err
 			}
 			texts[address] = sheet.Text
@@ -388,7 +393,7 @@ func readStates(ctx context.Context, f *frame, specimens []*designSpecimen, inde
 			for i, specimen := range specimens {
 				if specimen.variant != nil {
 					steps = append(steps, func() error {
-						if err := step(i); !isKind(err, errProtocol) { // which says that the page has removed the element
+						if err := step(i); !isKind(err, errProtocol) { // the page has removed the element
 							return err
 						}
 						return nil
@@ -408,7 +413,8 @@ func readStates(ctx context.Context, f *frame, specimens []*designSpecimen, inde
 		for round, state := range []string{"", "hover", "focus", ""} {
 			if err == nil && round > 0 {
 				err = eachVariant(func(i int) error {
-					return f.call(ctx, "CSS.forcePseudoState", object{"nodeId": nodes[i].NodeID, "forcedPseudoClasses": forced[state]}, nil)
+					return f.call(ctx, "CSS.forcePseudoState",
+						object{"nodeId": nodes[i].NodeID, "forcedPseudoClasses": forced[state]}, nil)
 				})
 			}
 			var styles []map[string]string
@@ -443,7 +449,8 @@ func (run *designRun) fetchRobots(start *url.URL) (rules robotsRules, found stri
 			NetErrorName, Stream string
 		}
 	}
-	request := object{"frameId": p.top().id, "url": address, "options": object{"disableCache": true, "includeCredentials": true}}
+	request := object{"frameId": p.top().id, "url": address,
+		"options": object{"disableCache": true, "includeCredentials": true}}
 	if err := p.call(ctx, "Network.loadNetworkResource", request, &loaded); err != nil {
 		return nil, "", err
 	}
@@ -451,7 +458,7 @@ func (run *designRun) fetchRobots(start *url.URL) (rules robotsRules, found stri
 	case file.HTTPStatusCode/100 == 4, file.NetErrorName == "net::ERR_TOO_MANY_REDIRECTS":
 		return nil, "absent", nil
 	case file.HTTPStatusCode >= 500:
-		return nil, "", fail(errDenied, "%s answered with HTTP status %d, which allows no crawl.", address, file.HTTPStatusCode).
+		return nil, "", fail(errDenied, "%s answered %d, which allows no crawl.", address, file.HTTPStatusCode).
 			hint("Try again later, or name the pages to read with url or urls.")
 	case file.Stream == "":
 		return nil, "", navigationFailure(address, file.NetErrorName, false)

@@ -120,7 +120,9 @@ func (d *designTokens) groupsOf(name string) (groups []string) {
 		}
 		spelled := strings.ToLower(names[i]) + "-"
 		at := slices.IndexFunc(tokenGroups, func(g tokenGroup) bool {
-			return slices.ContainsFunc(strings.Fields(g.hints), func(hint string) bool { return strings.Contains(spelled, hint) })
+			return slices.ContainsFunc(strings.Fields(g.hints), func(hint string) bool {
+				return strings.Contains(spelled, hint)
+			})
 		})
 		if at >= 0 && (i == 0 || !strings.HasPrefix(names[i], "--")) {
 			groups = append(groups, tokenGroups[at].name)
@@ -174,7 +176,8 @@ func (d *designTokens) addDeclared() {
 		taken[t.name] = true
 		for i, scheme := range []designScheme{d.light, d.dark} {
 			property := cmp.Or(scheme.declared[name].Alias, d.light.declared[name].Alias)
-			if to := byName[property]; to != nil && to.group == t.group && to.values[i] == t.values[i] && !to.leadsTo(t) {
+			if to := byName[property]; to != nil && to.group == t.group && to.values[i] == t.values[i] &&
+				!to.leadsTo(t) {
 				t.aliases[i] = to
 			}
 		}

@@ -76,7 +76,9 @@ func (d *designTokens) nearlyEqual() (clusters []*auditCluster) {
 				}
 			}
 			measures := scheme.ranked(group.name)
-			slices.SortStableFunc(measures, func(a, b *designMeasure) int { return undeclared[a.Value] - undeclared[b.Value] })
+			slices.SortStableFunc(measures, func(a, b *designMeasure) int {
+				return undeclared[a.Value] - undeclared[b.Value]
+			})
 			var kept []auditValue
 			others := map[int][]*designMeasure{}
 			for _, measure := range measures[:min(len(measures), 2000)] { // past that it is a chart, not a design
@@ -144,8 +146,9 @@ func (d *designTokens) auditReport(clusters []*auditCluster) []byte {
 	}
 	r.line("# Design audit\n\nValues %s on %s.", designMark, reportCode(d.pages...))
 	r.table("## Values in use", "Group|Values|Tokens", counts)
-	r.table(fmt.Sprintf("## Nearly equal\n\nProbably meant as one. Colours are within %g by CIEDE2000. A declared value "+
-		"is kept, or else the more used.", auditColorDistance), "Group|Scheme|Keep|Uses|Replace|Uses|Where", near)
+	r.table(fmt.Sprintf("## Nearly equal\n\nProbably meant as one. Colours are within %g by CIEDE2000. "+
+		"A declared value is kept, or else the more used.", auditColorDistance),
+		"Group|Scheme|Keep|Uses|Replace|Uses|Where", near)
 	if near == nil {
 		r.line("\nNo two values are nearly equal.")
 	}

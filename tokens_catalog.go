@@ -91,7 +91,8 @@ func (d *designTokens) writeCatalog(w io.Writer, inventory *designInventory, com
 			swatch, _ := parseColor(value)
 			r, g, b := swatch.over(newColor(colorVector{1, 1, 1}, 1)).bytes()
 			part := (width - 2) / float64(len(values))
-			page.Fills = append(page.Fills, pdfFill{pdfRect{x + 1 + float64(i)*part, y + 1, part, 42}, color.RGBA{r, g, b, 255}})
+			page.Fills = append(page.Fills, pdfFill{pdfRect{x + 1 + float64(i)*part, y + 1, part, 42},
+				color.RGBA{r, g, b, 255}})
 			values[i] = strings.Repeat("dark ", i) + value
 		}
 		catalogCaption(page, x, y+48, width, append(values, named...)...)
@@ -102,13 +103,15 @@ func (d *designTokens) writeCatalog(w io.Writer, inventory *designInventory, com
 	size := func(t *designToken) float64 { return cssNumber(parseDesignFont(t.values[0]).size) }
 	slices.SortStableFunc(styles, func(a, b *designToken) int { return cmp.Compare(size(b), size(a)) })
 	for _, t := range styles {
-		c.place(cmp.Or(inventory.fonts[t.values[0]], &designSpecimen{}), catalogWidth-2*catalogMargin, t.name+"   "+t.values[0])
+		c.place(cmp.Or(inventory.fonts[t.values[0]], &designSpecimen{}), catalogWidth-2*catalogMargin,
+			t.name+"   "+t.values[0])
 	}
 
 	for _, component := range components {
 		c.heading = &pdfBookmark{Level: 1, Text: component.Name}
 		for _, variant := range component.Variants {
-			c.place(variant.specimen, 160, variant.Name, fmt.Sprintf("%d used, %d x %d px", variant.Count, variant.Width, variant.Height))
+			c.place(variant.specimen, 160, variant.Name, fmt.Sprintf("%d used, %d x %d px", variant.Count,
+				variant.Width, variant.Height))
 		}
 	}
 	if c.heading = nil; len(c.pages) == 0 {

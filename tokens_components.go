@@ -21,7 +21,8 @@ const (
 
 // componentStyles are the properties that describe a variant, and that a state may change.
 var componentStyles = strings.Fields(`color background-color background-image border-width border-color border-radius
-	box-shadow outline outline-offset font-family font-size font-weight padding text-decoration opacity transform filter`)
+	box-shadow outline outline-offset font-family font-size font-weight padding text-decoration opacity transform
+	filter`)
 
 type designComponent struct {
 	Name         string              `json:"name"`
@@ -63,6 +64,7 @@ type designInventory struct {
 
 // add counts a page's components. It returns the specimens that earlier pages had none of.
 func (inventory *designInventory) add(v *designView) (fresh []*designSpecimen) {
+	var last image.Rectangle // of the last structure: a wrapper and its one child are one thing
 	var walk func(n *readNode, within []string)
 	walk = func(n *readNode, within []string) {
 		part, shown := v.shown[n]
@@ -70,15 +72,19 @@ func (inventory *designInventory) add(v *designView) (fresh []*designSpecimen) {
 			return
 		}
 		whole := shown && part == n.Box && n.Box.Min.X >= 0 && len(fresh) < componentMaxFresh
-		if key, found := componentOf(v, n, within); shown && key != "" {
+		if key, found := componentOf(v, n, within); shown && key != "" && (found.Kind == "control" || n.Box != last) {
+			last = n.Box
 			found.byLook = map[string]*componentVariant{}
 			inventory.components[key] = cmp.Or(inventory.components[key], &found)
 			variant := inventory.components[key].add(v, n)
 			// A link that wraps is a poor specimen: its box holds other text.
-			wraps := n.Style["display"] == "inline" && float64(n.Box.Dy()) > 2.2*cssNumber(n.Style["font-size"]) && !componentIsBoxed(n)
-			if variant.specimen == nil && whole && !wraps && len(inventory.components[key].Variants) <= 3*componentMaxVariants {
+			wraps := n.Style["display"] == "inline" && float64(n.Box.Dy()) > 2.2*cssNumber(n.Style["font-size"]) &&
+				!componentIsBoxed(n)
+			if variant.specimen == nil && whole && !wraps &&
+				len(inventory.components[key].Variants) <= 3*componentMaxVariants {
 				room := 2 + 8*len(cssShadowLayers(n.Style["box-shadow"]))
-				variant.specimen = &designSpecimen{node: n, part: n.Box.Sub(n.Box.Min).Inset(-min(room, 10)), variant: variant}
+				variant.specimen = &designSpecimen{node: n, part: n.Box.Sub(n.Box.Min).Inset(-min(room, 10)),
+					variant: variant}
 				fresh = append(fresh, variant.specimen)
 			}
 			if found.Kind == "control" && n.Box.Dy() < 100 {
@@ -87,10 +93,11 @@ func (inventory *designInventory) add(v *designView) (fresh []*designSpecimen) {
 				within = append(slices.Clip(within), found.Name)
 			}
 		}
-		if text, line := v.ownText(n); whole && designIsWords(text) && line != n.Box {
+		if text, line := v.ownText(n); whole && designIsWords(text) {
 			font := newDesignFont(n.Style).String()
 			line.Max.X = min(line.Max.X, line.Min.X+480)
-			if old := inventory.fonts[font]; old == nil || old.node != nil && old.part.Dx() < min(line.Dx(), 240) {
+			old := inventory.fonts[font] // a longer line of the same page takes the place of a short one
+			if old == nil || old.node != nil && n.Children != nil && old.part.Dx() < min(line.Dx(), 240) {
 				if old == nil {
 					inventory.fonts[font] = &designSpecimen{}
 					fresh = append(fresh, inventory.fonts[font])
@@ -115,7 +122,7 @@ func componentIsBoxed(n *readNode) bool {
 
 // componentControl names the control that an element is, or gives "".
 func componentControl(n *readNode) string {
-	role, kind := n.Attrs["role"], n.Attrs["type"]
+	role, kind, class := n.Attrs["role"], n.Attrs["type"], strings.ToLower(n.Attrs["class"])
 	switch {
 	case slices.Contains(strings.Fields("button checkbox radio switch tab menuitem slider combobox"), role):
 		return role
@@ -127,7 +134,7 @@ func componentControl(n *readNode) string {
 		return n.Tag
 	case n.Tag != "a" || !n.has("href") || n.Box.Dy() >= 100:
 		return "" // a link that large is a card
-	case crawlMentions(crawlWords(n.Attrs["class"]), "btn button cta"):
+	case strings.Contains(class, "btn") || strings.Contains(class, "button"):
 		return "button"
 	case componentIsBoxed(n) && n.Box.Dy() >= 28 && n.Box.Dx() < 400 && n.Parent.Tag != "li" && n.Parent.Tag != "nav":
 		return "button"
@@ -137,9 +144,10 @@ func componentControl(n *readNode) string {
 
 // componentUtility matches classes that say how an element looks or is laid out, or are made up by a build.
 var componentUtility = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(-?[mp][trblxyse]?|[whdzg]|min|max|size|bg|text|font|border|rounded|shadow|ring|flex|grid|gap` +
+	return regexp.MustCompile(`^(-?[mp][trblxyse]?|[whdzg]|min|max|size|bg|text|font|border|rounded|shadow|ring` +
+		`|flex|grid|gap|active|show|no|is|has` +
 		`|space|items|justify|align|self|col|row|container|wrapper|block|inline|hidden|relative|absolute|fixed|sticky` +
-		`|position|float|overflow|opacity|transition|leading|tracking|group|clearfix|active|show|no|is|has|js|css|sc|ng` +
+		`|position|float|overflow|opacity|transition|leading|tracking|group|clearfix|js|css|sc|ng` +
 		`|svelte|jsx|astro)($|-)|[^\pL\d_-]`)
 })
 
@@ -159,7 +167,8 @@ func componentOf(v *designView, n *readNode, within []string) (key string, c des
 	at := slices.IndexFunc(classes, func(class string) bool { return !componentUtility().MatchString(class) })
 	boxed, item := componentIsBoxed(n), n.Tag == "li" || n.Tag == "tr" || n.Tag == "article"
 	if n.Box.Dy() > 900 || n.Box.Dy() < 8 || n.Parent == nil || n.Tag == "body" || n.Tag == "td" || n.Tag == "th" ||
-		!boxed && (len(shape) < 2 || at < 0 && !item && !strings.Contains(n.Tag, "-") || n.Style["display"] == "inline") ||
+		!boxed && (len(shape) < 2 || at < 0 && !item && !strings.Contains(n.Tag, "-") ||
+			n.Style["display"] == "inline") ||
 		!boxed && slices.Contains(within, "control") {
 		return "", c
 	}
@@ -205,7 +214,8 @@ func (c *designComponent) add(v *designView, n *readNode) *componentVariant {
 			look.WriteString(state)
 		}
 	}
-	properties := []string{designTextColor, "background-color", "background-image", "box-shadow", "font-size", "font-weight"}
+	properties := []string{designTextColor, "background-color", "background-image", "box-shadow", "font-size",
+		"font-weight"}
 	if componentIsBoxed(n) {
 		properties = append(properties, "border-width", "border-color", "border-radius", "padding", "opacity")
 	}
@@ -266,7 +276,9 @@ func (inventory *designInventory) list() []*designComponent {
 	}
 	for _, key := range slices.Sorted(maps.Keys(inventory.components)) {
 		c, all := inventory.components[key], len(inventory.components[key].Variants)
-		c.Variants = slices.DeleteFunc(c.Variants, func(variant *componentVariant) bool { return variant.Styles == nil })
+		c.Variants = slices.DeleteFunc(c.Variants, func(variant *componentVariant) bool {
+			return variant.Styles == nil
+		})
 		if c.Count < c.least || len(c.Variants) == 0 {
 			continue
 		}
@@ -280,11 +292,14 @@ func (inventory *designInventory) list() []*designComponent {
 				paints := slices.Contains([]string{"bg", "text", "border", "active", "is"}, word)
 				return !slices.ContainsFunc(c.Variants, lacks) || componentUtility().MatchString(mark) && !paints
 			})
-			variant.Name = distinct(cmp.Or(shorten(strings.Join(own[:min(3, len(own))], " "), 60), "default"), key+"\x00")
+			variant.Name = distinct(cmp.Or(shorten(strings.Join(own[:min(3, len(own))], " "), 60), "default"),
+				key+"\x00")
 		}
 		components = append(components, c)
 	}
-	slices.SortStableFunc(components, func(a, b *designComponent) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), b.Count-a.Count) })
+	slices.SortStableFunc(components, func(a, b *designComponent) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), b.Count-a.Count)
+	})
 	return components
 }
 
@@ -293,13 +308,15 @@ func (d *designTokens) componentsReport(components []*designComponent) []byte {
 	var r designReport
 	r.line("# Components\n\nControls and repeated structures, %s. Hover and focus were forced.", designMark)
 	for _, c := range components {
-		r.line("\n## %s\n\nA %s. Instances: %d. Variants: %d.", reportCode(c.Name), c.Kind, c.Count, len(c.Variants)+c.MoreVariants)
+		r.line("\n## %s\n\nA %s. Instances: %d. Variants: %d.", reportCode(c.Name), c.Kind, c.Count,
+			len(c.Variants)+c.MoreVariants)
 		for _, variant := range c.Variants {
 			var rows [][]string
 			for _, name := range componentStyles {
 				group := map[string]string{"border-radius": "radius", "font-size": "fontSize"}[name]
 				row := []string{name, d.describe(cmp.Or(group, "color"), variant.Styles[name]),
-					d.describe("color", variant.States["hover"][name]), d.describe("color", variant.States["focus"][name])}
+					d.describe("color", variant.States["hover"][name]),
+					d.describe("color", variant.States["focus"][name])}
 				plain := slices.Contains([]string{"none", "0px", "1", "rgba(0, 0, 0, 0)"}, variant.Styles[name])
 				if !plain || row[2]+row[3] != "" {
 					rows = append(rows, row)

@@ -136,7 +136,8 @@ func (s *contrastScene) paint(context *readNode) {
 			case indexed:
 				stack = append(stack, &stacked{z: cssNumber(style["z-index"]), inner: child})
 				continue
-			case style["position"] == "fixed" || style["position"] == "sticky" || cmp.Or(style["opacity"], "1") != "1" ||
+			case style["position"] == "fixed" || style["position"] == "sticky" ||
+				cmp.Or(style["opacity"], "1") != "1" ||
 				contrastHas(child, "transform") || contrastHas(child, "filter") || style["isolation"] == "isolate":
 				stack = append(stack, &stacked{inner: child})
 				continue
@@ -245,7 +246,8 @@ func contrastCompose(backdrop cssColor, layers []contrastLayer) (result cssColor
 // contrastContext looks above a text for a disabled control, which WCAG exempts, and for what recolours it.
 func contrastContext(n *readNode) (exempt, recoloured bool) {
 	for ; n != nil; n = n.Parent {
-		control := strings.Contains(" button input select textarea fieldset ", " "+n.Tag+" ") || strings.Contains(n.Tag, "-")
+		control := strings.Contains(" button input select textarea fieldset ", " "+n.Tag+" ") ||
+			strings.Contains(n.Tag, "-")
 		exempt = exempt || control && n.has("disabled") || n.Attrs["aria-disabled"] == "true" || n.has("inert") ||
 			n.Tag == "label" && n.find(func(inner *readNode) bool { return inner.has("disabled") }) != nil
 		recoloured = recoloured || n.Style["background-clip"] == "text" ||
@@ -265,7 +267,7 @@ func (s designScheme) addContrast(v *designView, page string) map[*readNode]int 
 		}
 	}
 	for n := range v.Root.all() {
-		if _, shown := v.shown[n]; !shown && n.Style["display"] != "contents" || n.Tag == "" || designIsSVG(n) {
+		if _, shown := v.shown[n]; !shown || n.Tag == "" || designIsSVG(n) {
 			continue
 		}
 		text, box := v.ownText(n)
@@ -284,7 +286,8 @@ func (s designScheme) addContrast(v *designView, page string) map[*readNode]int 
 		background, picture := contrastCompose(backdrop, layers)
 		foreground, _ := contrastCompose(backdrop, append(layers, contrastLayer{node: n, color: ink}))
 		size := roundTo(cssNumber(n.Style["font-size"]), 2)
-		key := contrastKey{foreground.hex(), background.hex(), size >= 24 || size >= 18.66 && cssNumber(n.Style["font-weight"]) >= 700}
+		large := size >= 24 || size >= 18.66 && cssNumber(n.Style["font-weight"]) >= 700
+		key := contrastKey{foreground.hex(), background.hex(), large}
 		if picture > 0.02 || recoloured {
 			key.Foreground, key.Background = ink.String(), contrastOverImage
 		}
@@ -294,7 +297,8 @@ func (s designScheme) addContrast(v *designView, page string) map[*readNode]int 
 		}
 		pair := s.contrast[key]
 		pair.Uses++
-		pair.Samples, pair.Pages = appendDistinct(pair.Samples, designSelector(n), 3), appendDistinct(pair.Pages, page, math.MaxInt)
+		pair.Samples = appendDistinct(pair.Samples, designSelector(n), 3)
+		pair.Pages = appendDistinct(pair.Pages, page, math.MaxInt)
 	}
 	return onCanvas
 }
@@ -340,9 +344,9 @@ func (d *designTokens) contrastCounts() contrastCounts {
 func (d *designTokens) contrastReport() []byte {
 	var r designReport
 	counts := d.contrastCounts()
-	r.line("# Contrast\n\nWCAG 2 level AA: 4.5 to 1, or 3 to 1 for large text (24 px, or 18.66 px bold). Colours are as they\n"+
-		"reach the screen, with alpha and opacity composed. Disabled controls are exempt.\n\nPairs %s: %d. Failing: %d.",
-		designMark, counts.Pairs, counts.Failing)
+	r.line("# Contrast\n\nWCAG 2 level AA: 4.5 to 1, or 3 to 1 for large text (24 px, or 18.66 px bold).\n"+
+		"Colours are as they reach the screen, with alpha and opacity composed. Disabled controls are exempt.\n\n"+
+		"Pairs %s: %d. Failing: %d.", designMark, counts.Pairs, counts.Failing)
 	for _, scheme := range d.schemes() {
 		rows := map[string][][]string{}
 		for _, p := range scheme.pairs() {
@@ -353,7 +357,8 @@ func (d *designTokens) contrastReport() []byte {
 			if p.Verdict == "fail" {
 				row = append(row, reportCode(p.Suggestion))
 			}
-			rows[p.Verdict] = append(rows[p.Verdict], append(row, fmt.Sprint(p.Uses), reportCode(p.Text), reportCode(p.Samples...)))
+			rows[p.Verdict] = append(rows[p.Verdict], append(row, fmt.Sprint(p.Uses), reportCode(p.Text),
+				reportCode(p.Samples...)))
 		}
 		r.line("\n## %s", scheme.title)
 		r.table("### Failing", "Text|Background|Ratio|Needs|Nearest passing|Uses|Example|Where", rows["fail"])

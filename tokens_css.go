@@ -176,7 +176,9 @@ func cssGradientStops(gradient string) (stops []cssGradientStop) {
 }
 
 func cssGradient(layer string) string {
-	plain := !strings.ContainsFunc(layer, func(r rune) bool { return r > '~' || strings.ContainsRune("\"'\\;{}<>*!\n", r) })
+	plain := !strings.ContainsFunc(layer, func(r rune) bool {
+		return r > '~' || strings.ContainsRune("\"'\\;{}<>*!\n", r)
+	})
 	if !plain || len(layer) > 4000 || len(cssSplit(layer, ',')) != 1 || len(cssGradientStops(layer)) < 2 {
 		return ""
 	}
@@ -217,7 +219,8 @@ var cssEscapes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompil
 func cssFontStack(stack string) string {
 	names := cssFamilies(stack)
 	for i, name := range names {
-		if !cssIsPlainName(strings.TrimPrefix(name, "-")) || strings.Contains("inherit initial unset revert default", name) {
+		if !cssIsPlainName(strings.TrimPrefix(name, "-")) ||
+			strings.Contains("inherit initial unset revert default", name) {
 			words := strings.Split(name, " ")
 			for j, word := range words {
 				// A space that follows an escape belongs to it.
@@ -235,8 +238,9 @@ func cssFontStack(stack string) string {
 type designFont struct{ weight, size, lineHeight, spacing, family string }
 
 func newDesignFont(style map[string]string) designFont {
-	font := designFont{fmt.Sprint(cssNumber(style["font-weight"])), cmp.Or(cssLength(style["font-size"]), "1px"), "normal",
-		cssLength(style["letter-spacing"]), cssFontStack(style["font-family"])}
+	font := designFont{weight: fmt.Sprint(cssNumber(style["font-weight"])), lineHeight: "normal",
+		size: cmp.Or(cssLength(style["font-size"]), "1px"), spacing: cssLength(style["letter-spacing"]),
+		family: cssFontStack(style["font-family"])}
 	if height := cssNumber(style["line-height"]); height > 0 {
 		font.lineHeight = fmt.Sprint(roundTo(height/max(1, cssNumber(style["font-size"])), 3))
 	}

@@ -51,7 +51,8 @@ func parseTokenSet(data []byte) ([]comparedToken, error) {
 			return
 		}
 		for name, member := range group {
-			if inner, ok := member.(map[string]any); ok && depth < 32 && (!strings.HasPrefix(name, "$") || name == "$root") {
+			if inner, ok := member.(map[string]any); ok && depth < 32 &&
+				(!strings.HasPrefix(name, "$") || name == "$root") {
 				walk(strings.TrimPrefix(path+"."+name, "."), inner, depth+1)
 			}
 		}
@@ -178,5 +179,6 @@ func (d *tokensDiff) String() string {
 	for _, c := range d.Modified {
 		fmt.Fprintf(&text, "~ %s: %s → %s\n", c.Token, c.Old, c.New)
 	}
-	return text.String() + fmt.Sprintf("Tokens: %d added, %d removed, %d changed.", len(d.Added), len(d.Removed), len(d.Modified))
+	return text.String() + fmt.Sprintf("Tokens: %d added, %d removed, %d changed.", len(d.Added), len(d.Removed),
+		len(d.Modified))
 }

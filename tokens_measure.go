@@ -110,7 +110,8 @@ func newDesignView(r *reading, sheets map[*reading]designSheets) *designView {
 			}
 		}
 		for _, tint := range sheet.Tinted {
-			if n := nodes[document][tint.Index]; n != nil && (tint.Pseudo != "::marker" || n.Style["display"] == "list-item") {
+			if n := nodes[document][tint.Index]; n != nil &&
+				(tint.Pseudo != "::marker" || n.Style["display"] == "list-item") {
 				style := map[string]string{designTextColor: tint.Color}
 				for _, name := range []string{"font-family", "font-size", "font-weight", "visibility"} {
 					style[name] = n.Style[name]
@@ -155,6 +156,9 @@ func (v *designView) findShown(n *readNode, clip, page image.Rectangle) {
 	for _, child := range n.Children {
 		if n.Tag != "details" || n.has("open") || child.Tag == "summary" {
 			v.findShown(child, clip, page)
+		}
+		if _, shown := v.shown[child]; shown && child.Tag == "" { // a slot has no box, and yet it draws text
+			v.shown[n] = part
 		}
 	}
 }
@@ -205,8 +209,8 @@ func (v *designView) isChosen(n *readNode, property string) bool {
 			n = n.Parent
 		}
 	}
-	return v.chosen[designChoice{n, property}] || n.has(property) || property == "background-color" && n.has("bgcolor") ||
-		property == "color" && n.Tag == "body" && n.has("text") ||
+	return v.chosen[designChoice{n, property}] || n.has(property) ||
+		property == "background-color" && n.has("bgcolor") || property == "color" && n.Tag == "body" && n.has("text") ||
 		!strings.Contains(designStyledTags, " "+n.Tag+" ") && !n.has("popover")
 }
 
@@ -238,7 +242,8 @@ func (v *designView) uses(n *readNode) (uses []designUse) {
 		}
 		if font.spacing != "" {
 			add("letterSpacing", "letter-spacing", font.spacing)
-			uses[len(uses)-1].other = fmt.Sprintf("%gem", roundTo(cssNumber(style["letter-spacing"])/cssNumber(font.size), 3))
+			em := cssNumber(style["letter-spacing"]) / cssNumber(font.size)
+			uses[len(uses)-1].other = fmt.Sprintf("%gem", roundTo(em, 3))
 		}
 		if v.isChosen(n, "font-family") {
 			add("typography", "font", font.String())
@@ -304,7 +309,8 @@ func designSelector(n *readNode) string {
 		if cssIsPlainName(n.Attrs["id"]) {
 			return n.Tag + "#" + n.Attrs["id"]
 		}
-		classes := slices.DeleteFunc(strings.Fields(n.Attrs["class"]), func(name string) bool { return !cssIsPlainName(name) })
+		classes := strings.Fields(n.Attrs["class"])
+		classes = slices.DeleteFunc(classes, func(name string) bool { return !cssIsPlainName(name) })
 		return strings.Join(append([]string{n.Tag}, classes[:min(3, len(classes))]...), ".")
 	}
 	selector := own(n)
@@ -343,8 +349,8 @@ type designSurvey struct {
 
 func newDesignSurvey() *designSurvey {
 	scheme := func() designScheme {
-		return designScheme{map[designValue]*designMeasure{}, map[designValue]designValue{}, map[string]designProperty{},
-			map[contrastKey]*contrastPair{}}
+		return designScheme{map[designValue]*designMeasure{}, map[designValue]designValue{},
+			map[string]designProperty{}, map[contrastKey]*contrastPair{}}
 	}
 	return &designSurvey{light: scheme(), dark: scheme(), inDark: map[designValue]map[string]int{}}
 }
@@ -361,7 +367,8 @@ func (s *designSurvey) add(light, dark *designView) {
 	pair = func(a, b *readNode) {
 		counterparts := slices.Clone(inDark[b])
 		for _, use := range inLight[a] {
-			if i := slices.IndexFunc(counterparts, func(other designUse) bool { return other.role == use.role }); i >= 0 {
+			i := slices.IndexFunc(counterparts, func(other designUse) bool { return other.role == use.role })
+			if i >= 0 {
 				if s.inDark[use.designValue] == nil {
 					s.inDark[use.designValue] = map[string]int{}
 				}
@@ -401,7 +408,7 @@ func (s designScheme) add(v *designView, page string) map[*readNode][]designUse 
 		selector := designSelector(n)
 		for _, use := range v.uses(n) {
 			uses := 1
-			if slices.ContainsFunc(byNode[n], func(earlier designUse) bool { return earlier.designValue == use.designValue }) {
+			if slices.ContainsFunc(byNode[n], func(u designUse) bool { return u.designValue == use.designValue }) {
 				uses = 0
 			}
 			if !slices.Contains(byNode[n], use) {

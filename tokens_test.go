@@ -11,14 +11,17 @@ import (
 
 func TestCSSValueSpellings(t *testing.T) {
 	for _, c := range [][2]string{
-		{cssLength("21.4400px"), "21.44px"}, {cssLength("3.35544e+07px"), "9999px"}, {cssLength("auto") + cssLength("50%"), ""},
+		{cssLength("21.4400px"), "21.44px"}, {cssLength("3.35544e+07px"), "9999px"},
+		{cssLength("auto") + cssLength("50%"), ""},
 		{cssDuration("0.15s"), "150ms"}, {cssDuration("1e-05s") + cssEasing("steps(4)"), ""},
 		{cssEasing("ease-in-out"), "cubic-bezier(0.42, 0, 0.58, 1)"},
-		{cssShadow("rgba(0, 0, 0, 0) 0px 0px 0px 0px, rgb(1, 2, 3) 0px 1px 2px -1px inset"), "inset 0px 1px 2px -1px #010203"},
+		{cssShadow("rgba(0, 0, 0, 0) 0px 0px 0px 0px, rgb(1, 2, 3) 0px 1px 2px -1px inset"),
+			"inset 0px 1px 2px -1px #010203"},
 		{cssFontStack(`"Segoe UI", -apple-system, "3D", serif`), `"Segoe UI", -apple-system, "3D", serif`},
 		{cssFontStack(`"a\"};x{"`), `"a\000022\00007d\00003bx\00007b "`},
 		{cssGradient(`url("linear-gradient(rgb(0, 0, 0), rgb(1, 1, 1))")`), ""},
-		{fmt.Sprint(cssBreakpoints("(min-width: 40em) and (max-width: 767.98px) and (min-height: 5px)")), "[640px 768px]"},
+		{fmt.Sprint(cssBreakpoints("(min-width: 40em) and (max-width: 767.98px) and (min-height: 5px)")),
+			"[640px 768px]"},
 		{fmt.Sprint(cssBreakpoints("(600px <= width < 64rem), (max-width: 991px)")), "[600px 1024px 992px]"},
 	} {
 		if c[0] != c[1] {
@@ -63,10 +66,12 @@ func TestOpacityFadesAGroupAsOne(t *testing.T) {
 	black, _ := parseColor("#000000")
 	card := &readNode{Style: map[string]string{"opacity": "0.5"}}
 	text := &readNode{Parent: card}
-	if got, _ := contrastCompose(white, []contrastLayer{{node: card, color: black}, {node: text, color: white}}); got != white {
+	if got, _ := contrastCompose(white, []contrastLayer{{node: card, color: black},
+		{node: text, color: white}}); got != white {
 		t.Errorf("white text in a faded black card on white is %s", got)
 	}
-	if _, picture := contrastCompose(white, []contrastLayer{{picture: true}, {node: card, color: black}}); picture != 0.5 {
+	if _, picture := contrastCompose(white, []contrastLayer{{picture: true},
+		{node: card, color: black}}); picture != 0.5 {
 		t.Errorf("%g of the picture shows through", picture)
 	}
 }

@@ -83,9 +83,9 @@ func dtcgValue(group, css string) any {
 		return names
 	case "typography":
 		font := parseDesignFont(css) // DTCG has no `normal` line height: 1.2 is the usual stand-in
-		return orderedJSON{"fontFamily", dtcgValue("fontFamily", font.family), "fontSize", dtcgPixels(cssNumber(font.size)),
-			"fontWeight", cssNumber(font.weight), "letterSpacing", dtcgPixels(cssNumber(font.spacing)),
-			"lineHeight", cmp.Or(cssNumber(font.lineHeight), 1.2)}
+		return orderedJSON{"fontFamily", dtcgValue("fontFamily", font.family),
+			"fontSize", dtcgPixels(cssNumber(font.size)), "fontWeight", cssNumber(font.weight),
+			"letterSpacing", dtcgPixels(cssNumber(font.spacing)), "lineHeight", cmp.Or(cssNumber(font.lineHeight), 1.2)}
 	case "duration":
 		return orderedJSON{"value", cssNumber(css), "unit", "ms"}
 	case "easing":
@@ -123,7 +123,8 @@ func (d *designTokens) tokensJSON() []byte {
 			if t.group == "lineHeight" && strings.HasSuffix(t.values[0], "px") {
 				kind = "dimension"
 			}
-			members = append(members, t.name, orderedJSON{"$type", kind, "$value", values[0], "$extensions", extensions})
+			members = append(members, t.name,
+				orderedJSON{"$type", kind, "$value", values[0], "$extensions", extensions})
 		}
 		if members != nil {
 			file = append(file, group.name, members)
@@ -223,7 +224,8 @@ func (r *designReport) table(heading, columns string, rows [][]string) {
 	if len(rows) == 0 {
 		return
 	}
-	r.line("\n%s\n\n| %s |\n|%s", heading, strings.ReplaceAll(columns, "|", " | "), strings.Repeat("---|", len(rows[0])))
+	r.line("\n%s\n\n| %s |\n|%s", heading, strings.ReplaceAll(columns, "|", " | "),
+		strings.Repeat("---|", len(rows[0])))
 	for _, row := range rows {
 		r.line("| %s |", strings.Join(row, " | "))
 	}

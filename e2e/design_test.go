@@ -30,18 +30,24 @@ func TestDesignTokensAndComponents(t *testing.T) {
 		wantAll(t, res.String(), `"unusedDeclared":["--never"]`, `"darkDiffers":true`, "design-127.0.0.1", `tokens.html"}]`)
 		wantNone(t, res.String(), `"message"`)
 		light, dark, _ := strings.Cut(designFile(t, res, "tokens.css"), "@media (prefers-color-scheme: dark)")
-		wantAll(t, light, "--brand: var(--blue-600);", "--ink: #212121;", "--paper: #fafafa;", "--muted: #566376;", "--stop: #00b894;",
+		wantAll(t, light, "--brand: var(--blue-600);", "--ink: #212121;", "--paper: #fafafa;", "--muted: #566376;",
+			"--stop: #00b894;",
 			"--radius-1: 8px;", "--s4: 20px;", `--font-body: "Noto Sans", sans-serif;`, "--quick: 150ms;", "--tight: -0.02em;",
-			"0px 1px 3px rgba(0, 0, 0, 0.2);", "cubic-bezier(0, 0, 0.58, 1);", "768px;", "linear-gradient(90deg", "400 17px/1.5",
-			"#7c2d12", "#be123c", "#6d28d9", "#0e7490", "#4d7c0f", "#9a3412") // ::before, ::marker, ::placeholder, SVG, shadow root, frame
+			"0px 1px 3px rgba(0, 0, 0, 0.2);", "cubic-bezier(0, 0, 0.58, 1);", "768px;", "linear-gradient(90deg",
+			"400 17px/1.5",
+			"#7c2d12", "#be123c", "#6d28d9", "#0e7490", "#4d7c0f",
+			"#9a3412") // ::before, ::marker, ::placeholder, SVG, shadow root, frame
+		wantAll(t, light, "--label: #86198f;") // on text that is slotted into a closed shadow root
 		wantAll(t, dark, "--brand: var(--blue-300);", "--paper: #111318;", "#20242c")
 		// The browser's own; layout; used once; unseen; the consent banner's.
-		wantNone(t, light, "#0000ee", "#efefef", "#ffff00", "#000000", "Arial", "Times", "13.33px", " 40px", "--radius-unused",
+		wantNone(t, light, "#0000ee", "#efefef", "#ffff00", "#000000", "Arial", "Times", "13.33px", " 40px",
+			"--radius-unused",
 			"413.5px", "43.2px", " 36px", "#654321", "#abcdef", "#ffee01", "#030405")
 		wantAll(t, designFile(t, res, "audit.md"), "`13px` (`--space-2`) | 3 | `12px`", "`#fefefe`", "`--never`")
 
 		button := parse(designFile(t, res, "components.json")).list("components")[0].list("variants")[0]
-		if button.str("styles.background-color") != "#1d4ed8" || button.str("states.hover.background-color") != "#172554" ||
+		if button.str("styles.background-color") != "#1d4ed8" ||
+			button.str("states.hover.background-color") != "#172554" ||
 			button.str("states.focus.outline") != "#f59e0b solid 3px" || button.num("count") != 2 {
 			t.Errorf("the first button is %v", button)
 		}
@@ -91,8 +97,10 @@ func TestDesignFindsThemesInSheetsOfOtherOrigins(t *testing.T) {
 }
 
 func TestDesignConvertsColorsAsChromiumDrawsThem(t *testing.T) {
-	colors := []string{"rebeccapurple", "#1238", "hsl(200 60% 40% / .5)", "hwb(90 10% 30%)", "lab(45 30 -40)", "lch(60 40 200)",
-		"oklab(.5 .1 -.05)", "oklch(.7 .12 150)", "oklch(.65 .3 150)", "color-mix(in oklch, red 30%, white)", "rgb(from teal b r g)"}
+	colors := []string{"rebeccapurple", "#1238", "hsl(200 60% 40% / .5)", "hwb(90 10% 30%)", "lab(45 30 -40)",
+		"lch(60 40 200)",
+		"oklab(.5 .1 -.05)", "oklch(.7 .12 150)", "oklch(.65 .3 150)", "color-mix(in oklch, red 30%, white)",
+		"rgb(from teal b r g)"}
 	for space := range strings.FieldsSeq("srgb srgb-linear display-p3 a98-rgb prophoto-rgb rec2020 xyz xyz-d50") {
 		colors = append(colors, "color("+space+" .3 .35 .45)")
 	}
@@ -286,12 +294,14 @@ func TestDesignCrawl(t *testing.T) {
 			"/old": `<meta http-equiv="refresh" content="0;url=/about"><p>Moved`,
 		})
 		res := r.call("extract_design", args{"crawl": address})
-		if got, want := requested()+requestedOfOther(), "/ /about /away /gone /home /old /orders/1 /robots.txt /rules /team /trap"; got != want {
+		if got, want := requested()+requestedOfOther(),
+			"/ /about /away /gone /home /old /orders/1 /robots.txt /rules /team /trap"; got != want {
 			t.Errorf("requested %s\n     want %s", got, want)
 		}
 		var pages []string
 		for _, page := range res.list("pages") {
-			pages = append(pages, fmt.Sprint(strings.TrimPrefix(page.str("url"), address), " ", page["ok"], page.str("left")))
+			pages = append(pages, fmt.Sprint(strings.TrimPrefix(page.str("url"), address), " ", page["ok"],
+				page.str("left")))
 		}
 		want := " true|/about true|/orders/1 true|/gone false|/home falsealreadyRead|/trap falseaction|/away falseotherSite|" +
 			"/old falsealreadyRead|/team true"
