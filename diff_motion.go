@@ -201,9 +201,17 @@ func (m *diffMotion) around(box image.Rectangle) (above, below image.Point) {
 	return shifts[0], shifts[1]
 }
 
-// likely returns the shifts worth trying for a tile, the likeliest first, and whether an anchor in its rows backs that.
-func (m *diffMotion) likely(near diffNeighbours, tile image.Rectangle) (shifts []image.Point, backed bool) {
-	const reach, most = 24, 4
+// diffTile is a piece of a picture, with the shifts that are worth trying for it, the likeliest first.
+type diffTile struct {
+	box    image.Rectangle
+	shifts []image.Point
+	near   int  // how many of the shifts have an anchor close by
+	backed bool // the first has an anchor in the tile's own rows
+}
+
+func (m *diffMotion) tile(near diffNeighbours, tile image.Rectangle) diffTile {
+	const reach, most, nearby = 24, 4, 48
+	t := diffTile{box: tile}
 	var best []*diffAnchor
 	column := tile.Min.X / diffTileWidth
 	for _, pair := range near[max(0, column-reach):min(len(near), column+reach)] {
@@ -220,17 +228,19 @@ func (m *diffMotion) likely(near diffNeighbours, tile image.Rectangle) (shifts [
 	}
 	slices.SortStableFunc(best, func(a, b *diffAnchor) int { return diffDistance(a, tile) - diffDistance(b, tile) })
 	for _, a := range best[:min(most, len(best))] {
-		shifts = append(shifts, a.shift)
+		if t.shifts = append(t.shifts, a.shift); diffDistance(best[0], tile) <= nearby && diffDistance(a, tile) <= 3*nearby {
+			t.near++
+		}
 	}
 	// What has no landmarks may have stayed, or have kept to the bottom, the middle or the right of the page.
 	dy := 0
 	if len(best) > 0 {
-		dy, backed = best[0].shift.Y, best[0].at.Y >= tile.Min.Y && best[0].at.Y < tile.Max.Y
+		dy, t.backed = best[0].shift.Y, best[0].at.Y >= tile.Min.Y && best[0].at.Y < tile.Max.Y
 	}
 	for _, shift := range []image.Point{{}, {0, dy}, {m.growth.X / 2, dy}, {m.growth.X, dy}, {0, m.growth.Y}} {
-		if !slices.Contains(shifts, shift) {
-			shifts = append(shifts, shift)
+		if !slices.Contains(t.shifts, shift) {
+			t.shifts = append(t.shifts, shift)
 		}
 	}
-	return shifts, backed
+	return t
 }

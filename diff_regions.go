@@ -131,9 +131,11 @@ func diffSliver(rows *diffRows, box image.Rectangle) bool {
 	alike := func(x0, x1, dy int) bool {
 		return diffGap(rows.span(y, x0, x0+1), rows.span(y+dy, x1, x1+1)) <= diffNoise
 	}
-	if box.Dx() <= 8 {
-		ruled := func(x int) bool { return alike(x, x-1, 0) && alike(x, x+1, 0) && !alike(x, x, -1) && !alike(x, x, 2) }
-		return ruled(left) || ruled(right)
+	if box.Dx() <= 5 {
+		ruled := func(x int) bool {
+			return alike(x, x-2, 0) && alike(x, x-1, 0) && alike(x, x+1, 0) && !alike(x, x, -2) && !alike(x, x, 2)
+		}
+		return ruled(left) || ruled(right+1)
 	}
 	middle := (left + right) / 2
 	opens := func(x int) bool { return alike(middle, x, 0) && (alike(middle, x, -2) || alike(middle, x, 2)) }

@@ -3,9 +3,57 @@
 package main
 
 import (
+	"cmp"
 	"image"
 	"math"
 )
+
+const (
+	diffMargin     = 4    // pixels around a box that a fit reads
+	diffBlurReach  = 3    // of those, the ones that only feed the blur
+	diffGlyphWidth = 11   // a box no wider may be one glyph
+	diffLooseFit   = 0.16 // the most misfit that anti-aliasing has
+	diffCloseFit   = 0.03 // the least that another glyph has
+)
+
+// diffSoft is a box that could be anti-aliasing.
+type diffSoft struct {
+	box    image.Rectangle
+	misfit float32
+}
+
+// redrawn reports whether a box of a tile could be anti-aliasing, at any likely shift.
+func (s *diffSweep) redrawn(t *diffTile, box image.Rectangle) (diffSoft, bool) {
+	limit := float32(diffLooseFit)
+	if diffArea(box) <= 8 { // too few pixels for a good fit
+		limit *= 2
+	}
+	for _, shift := range t.shifts[:cmp.Or(t.near, len(t.shifts))] {
+		if misfit := s.misfit(box, shift); misfit <= limit {
+			return diffSoft{box, misfit}, true
+		}
+	}
+	misfit := s.misfit(box, s.slide(t))
+	return diffSoft{box, misfit}, misfit <= limit
+}
+
+// diffLoners returns the soft boxes that are changes after all. Anti-aliasing comes by the word and the line, so one
+// glyph that differs alone is another glyph, unless it fits very well.
+func diffLoners(soft []diffSoft) (boxes []image.Rectangle) {
+	const cell = 64
+	noisy := map[image.Point]bool{}
+	for _, s := range soft {
+		for i := 0; i < 9 && s.box.Dx() > diffGlyphWidth; i++ {
+			noisy[s.box.Min.Div(cell).Add(diffNudges[i])] = true
+		}
+	}
+	for _, s := range soft {
+		if s.misfit > diffCloseFit && !noisy[s.box.Min.Div(cell)] {
+			boxes = append(boxes, s.box)
+		}
+	}
+	return boxes
+}
 
 // diffCost is the squared difference in green between a box of `from` and its place in `to`. It stops at the limit.
 func diffCost(from, to *diffRows, box image.Rectangle, shift image.Point, limit int) (cost int) {
@@ -56,15 +104,19 @@ func (s *diffSweep) misfit(box image.Rectangle, shift image.Point) float32 {
 		}
 	}
 	var change, mean diffField
-	stride, contrast := 3*area.Dx(), 0
+	stride, contrast, peak := 3*area.Dx(), 0, 0
 	for y := range area.Dy() {
 		a := s.from.span(area.Min.Y+y, area.Min.X, area.Max.X)
 		b := s.to.span(area.Min.Y+y+nearest.Y, area.Min.X+nearest.X, area.Max.X+nearest.X)
 		for i := range a {
 			change[y*stride+i], mean[y*stride+i] = float32(a[i])-float32(b[i]), (float32(a[i])+float32(b[i]))/2
 		}
+		peak = max(peak, diffGap(a, b))
 		contrast = max(contrast, diffGap(a[6:], a), diffGap(b[6:], b),
 			diffGap(a, s.from.span(area.Min.Y+max(y-2, 0), area.Min.X, area.Max.X)))
+	}
+	if box.Dx() <= diffGlyphWidth && 3*peak <= contrast { // as on a curve that crosses the browser's own tiles
+		return 0
 	}
 	noise := float32(diffNoise/2 + s.drift(box, shift)/2)
 	// Glyphs sit on whole rows, so for text a blur across is enough, and that keeps a changed digit plain to see.
@@ -75,16 +127,14 @@ func (s *diffSweep) misfit(box image.Rectangle, shift image.Point) float32 {
 	left, _ := diffFit(&change, &mean, area.Size(), false)
 	change.blur(stride, stride*area.Dy())
 	mean.blur(stride, stride*area.Dy())
-	if both, down := diffFit(&change, &mean, area.Size(), true); max(down, -down) >= diffDown {
-		if box.Dx() < 12 { // as narrow as one glyph
+	if both, down := diffFit(&change, &mean, area.Size(), true); max(down, -down) >= 0.2 {
+		if box.Dx() <= diffGlyphWidth {
 			both *= 2
 		}
-		left = min(left, both*diffLeftOver2)
+		left = min(left, 1.5*both) // weighted, since the second blur hides more
 	}
 	return (left - noise) / float32(contrast+1)
 }
-
-const diffMargin, diffBlurReach = 4, 3
 
 // diffField holds the samples of a tile and its margin, row after row.
 type diffField [3 * (diffTileWidth + 2*diffMargin) * (diffTileHeight + 2*diffMargin)]float32
@@ -124,10 +174,8 @@ func diffFit(change, mean *diffField, size image.Point, vertical bool) (left, do
 		rest := c - across*dx - down*dy
 		left, total, sums[channel] = max(left, rest, -rest), total+max(rest, -rest), sums[channel]+rest
 	})
-	if max(sums[0], -sums[0])+max(sums[1], -sums[1])+max(sums[2], -sums[2]) > diffOneSided*total && size.X > 2*diffMargin+3 {
+	if max(sums[0], -sums[0])+max(sums[1], -sums[1])+max(sums[2], -sums[2]) > 0.8*total && size.X > 2*diffMargin+3 {
 		left *= 4
 	}
 	return left, down
 }
-
-var diffOneSided, diffLeftOver, diffLeftOver2, diffDown, diffStrict float32 = 0.8, 0.16, 1.5, 0.2, 0.03

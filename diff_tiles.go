@@ -25,10 +25,10 @@ var diffNudges = []image.Point{{0, 0}, {0, 1}, {0, -1}, {1, 0}, {-1, 0}, {1, 1},
 // diffMask has a bit for each pixel of a tile.
 type diffMask [diffTileHeight]uint32
 
-type diffTile struct {
-	box    image.Rectangle
-	open   diffMask // the pixels that have no match yet
-	shifts []image.Point
+type diffMatch struct {
+	pixels diffMask
+	shift  image.Point
+	far    bool // other shifts have anchors close by, and this one has none
 }
 
 type diffSweep struct {
@@ -37,22 +37,18 @@ type diffSweep struct {
 	taken    []bool     // by row of `to`: it is the match of an aligned row
 	claimed  [][]uint64 // a bit for each corner in `to` that is some pixel's match
 	drifts   map[diffAnchor]int
-	backdrop []bool // by x: a background that stays runs on below the end of `to`
+	backdrop []uint32 // by column of tiles, a bit for each x where a background runs on below the end of `to`
 	slides   map[image.Point]image.Point
 	boxes    []image.Rectangle
+	misses   []int // by column of tiles: how many in a row had no match
 	soft     []diffSoft
-}
-
-// diffSoft is a box that could be anti-aliasing.
-type diffSoft struct {
-	box    image.Rectangle
-	misfit float32
 }
 
 // diffUnmatched returns boxes, none larger than a tile, around the pixels of `from` that have no match in `to`.
 func diffUnmatched(ctx context.Context, from, to *diffRows, motion *diffMotion, taken []bool) []image.Rectangle {
 	s := &diffSweep{from: from, to: to, motion: motion, taken: taken, claimed: make([][]uint64, to.size.Y),
-		drifts: map[diffAnchor]int{}, slides: map[image.Point]image.Point{}}
+		drifts: map[diffAnchor]int{}, slides: map[image.Point]image.Point{},
+		backdrop: make([]uint32, len(motion.columns)), misses: make([]int, len(motion.columns))}
 	s.findBackdrop()
 	// Tiles that no anchor backs wait a little, so that the sure ones get the first claim on a match.
 	var waiting []diffTile
@@ -63,8 +59,7 @@ func diffUnmatched(ctx context.Context, from, to *diffRows, motion *diffMotion, 
 		}
 		near := motion.neighbours(y+diffTileHeight/2, y+diffTileHeight/2)
 		for x := 0; x < from.size.X; x += diffTileWidth {
-			tile, backed := diffTile{box: image.Rect(x, y, min(x+diffTileWidth, from.size.X), bottom)}, false
-			if tile.shifts, backed = motion.likely(near, tile.box); backed {
+			if tile := motion.tile(near, image.Rect(x, y, min(x+diffTileWidth, from.size.X), bottom)); tile.backed {
 				s.match(&tile)
 			} else {
 				waiting = append(waiting, tile)
@@ -77,79 +72,90 @@ func diffUnmatched(ctx context.Context, from, to *diffRows, motion *diffMotion, 
 	for i := range waiting {
 		s.match(&waiting[i])
 	}
-	// Anti-aliasing comes by the line. One glyph that differs alone is a change, unless it fits very well.
-	slices.SortFunc(s.soft, func(a, b diffSoft) int { return a.box.Min.Y - b.box.Min.Y })
-	for i, soft := range s.soft {
-		if soft.misfit <= diffStrict {
-			continue
-		}
-		spread, reach := soft.box, soft.box.Inset(-64)
-		for _, step := range []int{-1, 1} {
-			for j := i; j >= 0 && j < len(s.soft) && max(j-i, i-j) < 200; j += step {
-				if s.soft[j].box.Overlaps(reach) {
-					spread = spread.Union(s.soft[j].box)
-				}
-			}
-		}
-		if max(spread.Dx(), spread.Dy()) <= 16 {
-			s.boxes = append(s.boxes, soft.box)
-		}
-	}
-	return s.boxes
+	return append(s.boxes, diffLoners(s.soft)...)
 }
 
 // match tries ever looser ways to find a tile's pixels in the other picture, and notes those that are left.
 func (s *diffSweep) match(t *diffTile) {
+	var open diffMask // the pixels that have no match yet
 	for y := t.box.Min.Y; y < t.box.Max.Y; y++ {
 		if !s.motion.aligned[y] {
-			t.open[y-t.box.Min.Y] = 1<<t.box.Dx() - 1
+			open[y-t.box.Min.Y] = 1<<t.box.Dx() - 1
 		}
-		for x := t.box.Min.X; s.backdrop != nil && y >= s.to.size.Y && x < t.box.Max.X; x++ {
-			if s.backdrop[x] {
-				t.open[y-t.box.Min.Y] &^= 1 << (x - t.box.Min.X)
-			}
+		if y >= s.to.size.Y {
+			open[y-t.box.Min.Y] &^= s.backdrop[t.box.Min.X/diffTileWidth]
 		}
 	}
-	var copies diffMask
-	for _, shift := range t.shifts {
-		for _, nudge := range diffNudges[:3] {
-			if t.open != (diffMask{}) && s.same(t.box, shift, nudge) {
-				s.claim(t, t.open, shift.Add(nudge), &copies)
-			}
+	for _, nudge := range diffNudges[:3] {
+		if s.same(t.box, t.shifts[0], nudge) {
+			s.claim(t, []diffMatch{{open, t.shifts[0].Add(nudge), false}})
+			return
 		}
 	}
-	// Squares find blocks. Thin windows then find a glyph, or the edge of a box, that was rounded on its own.
-	// If only a few pixels remain, such as the ends of an underline, each may find its own match.
-	for round, window := range [][]image.Point{{{8, 8}}, {{1, 12}, {12, 1}}, {{1, 1}}} {
-		if round == 2 && t.open.count() > 4 {
-			break
-		}
-		for _, nudge := range diffNudges {
-			for i, shift := range t.shifts {
-				if t.open != (diffMask{}) && (round == 0 || i < 2) {
-					found := s.windows(t, shift.Add(nudge), diffNoise+s.drift(t.box, shift), window)
-					s.claim(t, found, shift.Add(nudge), &copies)
+	search := func(shifts, nudges []image.Point, windows ...image.Point) (matches []diffMatch) {
+		for i, shift := range shifts {
+			for j := 0; j < len(nudges) && open != (diffMask{}); j++ {
+				found := s.windows(t.box, &open, shift.Add(nudges[j]), diffNoise+s.drift(t.box, shift), windows)
+				if found != (diffMask{}) {
+					matches = append(matches, diffMatch{found, shift.Add(nudges[j]), t.near > 0 && i >= t.near})
 				}
 			}
 		}
+		return matches
 	}
-	for _, box := range t.open.boxes(t.box.Min) {
-		misfit := s.misfit(box, t.shifts[0])
-		for i := 1; i < len(t.shifts) && misfit > diffLeftOver; i++ {
-			misfit = s.misfit(box, t.shifts[i])
+	// Where tile after tile has no match, only every eighth gets the whole search.
+	square, misses := image.Pt(8, 8), &s.misses[t.box.Min.X/diffTileWidth]
+	if *misses > 4 && *misses%8 != 0 && t.near == 0 {
+		if search(t.shifts[:1], diffNudges[:1], square); open != (diffMask{}) {
+			s.boxes, *misses = append(s.boxes, open.boxes(t.box.Min)...), *misses+1
 		}
-		if misfit > diffLeftOver {
-			misfit = s.misfit(box, s.slide(t))
-		}
-		if misfit > diffLeftOver && (misfit > 2*diffLeftOver || diffArea(box) > 8) {
-			s.boxes = append(s.boxes, box)
+		return
+	}
+	// Squares find blocks. Thin windows then find a glyph, or the edge of a box, that was rounded on its own. If only a
+	// few pixels remain, each may find its own match.
+	blocks := append(search(t.shifts[:1], diffNudges[:3], square), search(t.shifts, diffNudges[:1], square)...)
+	blocks = append(blocks, search(t.shifts, diffNudges[1:], square)...)
+	if search(t.shifts[:1], diffNudges, image.Pt(1, 12), image.Pt(12, 1)); open.count() <= 4 {
+		search(t.shifts[:1], diffNudges, image.Pt(1, 1))
+	}
+	before, softBefore := len(s.boxes), len(s.soft)
+	for _, box := range open.boxes(t.box.Min) {
+		if s.vacated(box) {
+			continue
+		} else if soft, ok := s.redrawn(t, box); ok {
+			s.soft = append(s.soft, soft)
 		} else {
-			s.soft = append(s.soft, diffSoft{box, misfit})
+			s.boxes = append(s.boxes, box)
 		}
 	}
-	if copies.count() >= 12 {
-		s.boxes = append(s.boxes, copies.boxes(t.box.Min)...)
+	if len(s.boxes) > before {
+		*misses++
+		return // In new content a match is chance, and claims nothing.
+	} else if t.near > 0 || len(s.soft) > softBefore {
+		*misses = 0
 	}
+	s.claim(t, blocks)
+}
+
+// vacated reports whether a box is all of the colour that most of that place had before. Then
+// something left, and whether it moved or is gone is for the search from the other side to say.
+func (s *diffSweep) vacated(box image.Rectangle) bool {
+	colour, area := s.from.span(box.Min.Y, box.Min.X, box.Min.X+1), box.Inset(-6).Intersect(s.from.bounds())
+	if !area.In(s.to.bounds()) {
+		return false
+	}
+	is := func(rows *diffRows, x, y int) bool { return diffGap(colour, rows.span(y, x, x+1)) <= diffNoise }
+	count := 0
+	for y := area.Min.Y; y < area.Max.Y; y++ {
+		for x := area.Min.X; x < area.Max.X; x++ {
+			if image.Pt(x, y).In(box) && !is(s.from, x, y) {
+				return false
+			} else if is(s.to, x, y) {
+				count++
+			}
+		}
+	}
+	return 2*count > diffArea(area)
 }
 
 // same reports whether a whole tile matches. It measures the background's drift only if that could decide.
@@ -189,7 +195,7 @@ func diffGap(a, b []byte) (gap int) {
 
 // diffSame reports whether a box of `from` is in `to` at the given shift.
 func diffSame(from, to *diffRows, box image.Rectangle, shift image.Point, tolerance int) bool {
-	if !box.Add(shift).In(to.bounds()) {
+	if !box.In(from.bounds()) || !box.Add(shift).In(to.bounds()) {
 		return false
 	}
 	for y := box.Min.Y; y < box.Max.Y; y++ {
@@ -201,12 +207,13 @@ func diffSame(from, to *diffRows, box image.Rectangle, shift image.Point, tolera
 	return true
 }
 
-// windows returns the pixels of a tile that lie in some window, of one of the sizes, which matches as a whole. The
-// window may be anywhere around the pixel, so two columns that move differently can meet at any pixel.
-func (s *diffSweep) windows(t *diffTile, shift image.Point, tolerance int, sizes []image.Point) (found diffMask) {
+// windows takes from open, and returns, the pixels of a tile that lie in some window, of one of the sizes, which matches
+// as a whole. The window may be anywhere around the pixel, so two columns that move differently can meet at any pixel.
+func (s *diffSweep) windows(tile image.Rectangle, open *diffMask, shift image.Point, tolerance int, sizes []image.Point,
+) (found diffMask) {
 	const margin = 11
-	area, wanted := t.box.Inset(-margin), image.Rectangle{}
-	for _, box := range t.open.boxes(t.box.Min) {
+	area, wanted := tile.Inset(-margin), image.Rectangle{}
+	for _, box := range open.boxes(tile.Min) {
 		wanted = wanted.Union(box.Inset(1 - max(sizes[0].X, sizes[0].Y)))
 	}
 	both := wanted.Intersect(s.from.bounds()).Intersect(s.to.bounds().Sub(shift))
@@ -237,40 +244,57 @@ func (s *diffSweep) windows(t *diffTile, shift image.Point, tolerance int, sizes
 				fits |= fits << 1
 			}
 			for y := max(top-margin, 0); y < min(top-margin+size.Y, diffTileHeight) && fits != 0; y++ {
-				found[y] |= uint32(fits >> margin)
+				found[y] |= uint32(fits>>margin) & open[y]
+				open[y] &^= found[y]
 			}
 		}
 	}
 	return found
 }
 
-// claim closes the found pixels of a tile. Content can move to one place only, so corners (which text has, and
-// borders and fills have not) whose match is spoken for are added to copies.
-func (s *diffSweep) claim(t *diffTile, found diffMask, shift image.Point, copies *diffMask) {
-	for i := range found {
-		y, fresh := t.box.Min.Y+i, found[i]&t.open[i]
-		if t.open[i] &^= fresh; fresh == 0 || y == 0 {
-			continue
-		}
+// claim reserves what a tile matched. Content can move to one place only, so a tile is a copy, and so a change, if
+// many of its corners (which text has, and borders and fills have not) match what is already spoken for, or
+// match only by a far shift, as a table's cell may when it takes the value of the next row.
+func (s *diffSweep) claim(t *diffTile, matches []diffMatch) {
+	tile := t.box
+	var copies, strays diffMask
+	for y := max(tile.Min.Y, 1); y < tile.Max.Y; y++ {
 		row, above := s.from.row(y), s.from.row(y-1)
-		if bytes.Equal(row[3*t.box.Min.X:3*t.box.Max.X], above[3*t.box.Min.X:3*t.box.Max.X]) {
+		if bytes.Equal(row[3*tile.Min.X:3*tile.Max.X], above[3*tile.Min.X:3*tile.Max.X]) {
 			continue
 		}
-		for ; fresh != 0; fresh &= fresh - 1 {
-			x := t.box.Min.X + bits.TrailingZeros32(fresh)
-			if x == 0 || diffGap(row[3*x:3*x+3], row[3*x-3:]) <= 48 || diffGap(row[3*x:3*x+3], above[3*x:]) <= 48 {
-				continue
+		for _, match := range matches {
+			for pixels := match.pixels[y-tile.Min.Y]; pixels != 0; pixels &= pixels - 1 {
+				x := tile.Min.X + bits.TrailingZeros32(pixels)
+				if x == 0 || diffGap(row[3*x:3*x+3], row[3*x-3:]) <= diffMaxDrift || diffGap(row[3*x:3*x+3], above[3*x:]) <= diffMaxDrift {
+					continue
+				}
+				to := image.Pt(x, y).Add(match.shift)
+				if match.far { // unless a long stretch moved that way, as a background or a frame does
+					long := func(dy int) bool { return diffSame(s.from, s.to, image.Rect(x, y, x+1, y+dy), match.shift, diffNoise) }
+					if !long(-64) && !long(64) {
+						strays[y-tile.Min.Y] |= pixels & -pixels
+					}
+					continue
+				}
+				if s.claimed[to.Y] == nil {
+					s.claimed[to.Y] = make([]uint64, s.to.size.X/64+1)
+				}
+				word := &s.claimed[to.Y][to.X/64]
+				if s.taken[to.Y] || *word>>(to.X%64)&1 != 0 {
+					copies[y-tile.Min.Y] |= pixels & -pixels
+				}
+				*word |= 1 << (to.X % 64)
 			}
-			to := image.Pt(x, y).Add(shift)
-			if s.claimed[to.Y] == nil {
-				s.claimed[to.Y] = make([]uint64, s.to.size.X/64+1)
-			}
-			word := &s.claimed[to.Y][to.X/64]
-			if s.taken[to.Y] || *word>>(to.X%64)&1 != 0 {
-				copies[i] |= fresh & -fresh
-			}
-			*word |= 1 << (to.X % 64)
 		}
+	}
+	elsewhere := func(shift image.Point) bool { // In a column of like cells, the wrong one may have been taken.
+		return !shift.Sub(t.shifts[0]).In(image.Rect(-2, -2, 3, 3)) && s.same(tile, shift, image.Point{})
+	}
+	if copies.count() >= 8 && !(s.same(tile, t.shifts[0], image.Point{}) && slices.ContainsFunc(t.shifts, elsewhere)) {
+		s.boxes = append(s.boxes, copies.boxes(tile.Min)...)
+	} else if strays.count() >= 4 {
+		s.boxes = append(s.boxes, strays.boxes(tile.Min)...)
 	}
 }
 
@@ -299,15 +323,16 @@ func (s *diffSweep) drift(box image.Rectangle, shift image.Point) int {
 // findBackdrop notes where a background stayed while the end of the page moved down: more of it is no change.
 func (s *diffSweep) findBackdrop() {
 	end, shift := s.to.size.Y, image.Pt(0, s.motion.growth.Y)
-	if shift.Y >= 0 || end < 64 || !slices.ContainsFunc(s.motion.neighbours(s.from.size.Y, 0), func(pair [2]*diffAnchor) bool {
-		return pair[0] != nil && max(pair[0].shift.Y-shift.Y, shift.Y-pair[0].shift.Y) <= 1
-	}) {
+	moved := func(column []diffAnchor) bool {
+		return slices.ContainsFunc(column, func(a diffAnchor) bool { return max(a.shift.Y-shift.Y, shift.Y-a.shift.Y) <= 1 })
+	}
+	if shift.Y >= 0 || !slices.ContainsFunc(s.motion.columns, moved) {
 		return
 	}
-	s.backdrop = make([]bool, s.from.size.X)
-	for x := range s.backdrop {
+	for x := range s.from.size.X {
 		line := image.Rect(x, end-64, x+1, end)
-		s.backdrop[x] = diffSame(s.from, s.to, line, image.Point{}, diffNoise) &&
-			!diffSame(s.from, s.to, line, image.Pt(0, -1), 0) && !diffSame(s.from, s.to, line, shift, diffNoise)
+		if diffSame(s.from, s.to, line, image.Point{}, diffNoise) && !diffSame(s.from, s.to, line, shift, diffNoise) {
+			s.backdrop[x/diffTileWidth] |= 1 << (x % diffTileWidth)
+		}
 	}
 }
