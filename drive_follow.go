@@ -54,6 +54,7 @@ type underWay struct {
 	popups                     int  // announced, and not yet open
 	download                   bool // expected, and not yet begun
 	requests                   map[string]bool
+	invalid                    string // the field that kept a form from being sent
 }
 
 type fileChooser struct {
@@ -189,8 +190,8 @@ func (t *drivenTab) interrupted(err error) bool {
 
 // pageEffects is the answer of act.settle.
 type pageEffects struct {
-	Missed         string
-	Download, Drop bool
+	Missed, Invalid string
+	Download, Drop  bool
 }
 
 // runAfterInput runs a script unless the tab is leaving its document: Chrome would hold the call until the next one
@@ -213,6 +214,7 @@ func (t *drivenTab) settle(ctx context.Context, f *frame) (effects pageEffects, 
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.under.download = t.under.download || effects.Download && len(t.downloads) == 0
+	t.under.invalid = cmp.Or(t.under.invalid, effects.Invalid)
 	return effects, err
 }
 
@@ -274,7 +276,10 @@ func (t *drivenTab) report(c *call, reply *actionReply) error {
 	}
 	t.downloads = slices.DeleteFunc(t.downloads, func(d browserEvent) bool { return d.State != "started" })
 	navigated, chooser, loading := t.navigated, t.chooser, t.under.loading && !t.under.committed
-	t.navigated, t.chooser, t.under.download = false, nil, false
+	if t.under.invalid != "" && !navigated {
+		reply.Message = "The form refuses " + shorten(t.under.invalid, 300)
+	}
+	t.navigated, t.chooser, t.under.download, t.under.invalid = false, nil, false, ""
 	t.mu.Unlock()
 
 	switch reply.Dialog = t.openDialog(); {

@@ -15,8 +15,14 @@ scanner.act = (() => {
   /** @type {{stop: AbortController, missed?: string} | undefined} */
   let guard;
   /** What only the page sees of an action's effects. */
-  let seen = { download: false, drop: false };
+  let seen = { download: false, drop: false, invalid: "" };
   addEventListener("drop", () => Object.assign(seen, { drop: true }), true);
+  /** @param {Event} event The browser's own bubble over a field that stops a form is in no snapshot. */
+  function noteInvalid({ target }) {
+    const field = /** @type {HTMLInputElement} */ (target);
+    seen.invalid ||= `${aria.describe(field)}: ${field.validationMessage}`;
+  }
+  addEventListener("invalid", noteInvalid, true);
   Reflect.get(window, "navigation")?.addEventListener("navigate", (/** @type {{downloadRequest: unknown}} */ event) => {
     seen.download ||= event.downloadRequest !== null;
   });
@@ -160,6 +166,7 @@ scanner.act = (() => {
     // The browser routes input to frames by what it last drew, which can lag behind a scroll.
     if (window !== top && !hit?.matches(":is(:hover)")) throw notYet(element, "gets no input", "Try again.");
     guard?.stop.abort();
+    seen.invalid = "";
     if (!press || element.matches("iframe, frame")) return;
     const current = /** @type {NonNullable<typeof guard>} */ ({ stop: new AbortController() });
     guard = current;
@@ -189,7 +196,7 @@ scanner.act = (() => {
     guard = undefined;
     await new Promise((resolve) => setTimeout(resolve));
     const effects = { ...seen, missed };
-    seen = { download: false, drop: false };
+    seen = { download: false, drop: false, invalid: "" };
     return effects;
   }
 
@@ -388,7 +395,8 @@ scanner.act = (() => {
       // A field may format what it is given, but not lose any of it or keep the old text.
       const [now, wanted] = [letters(contentOf(element)), letters(value)];
       if (wanted === "") return now === "" && contentOf(element).includes(value.trim());
-      return now === wanted || (now.includes(wanted) && !(before && now.replace(wanted, "").includes(before)));
+      const padded = /\d/.test(wanted) && now.includes(wanted); // with a country code, decimals or a unit
+      return now === wanted || (padded && !(before.length > 1 && now.replace(wanted, "").includes(before)));
     });
   }
 
@@ -496,7 +504,7 @@ scanner.act = (() => {
     scroll,
     setFiles,
     filled,
-    ready: () => true,
+    ready: () => Object.assign(seen, { invalid: "" }),
     fill: find.counted(fill),
     option: find.counted(option),
     name: find.counted((/** @type {Element} */ element) => ({ ref: find.refOf(element) })),
