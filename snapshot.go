@@ -88,7 +88,10 @@ func (t *drivenTab) outline(ctx context.Context, all *pageOutline, root foundEle
 		return err
 	}
 	if all.omitted += own.Omitted; all.url == "" {
-		all.title, all.url = own.Title, own.URL
+		all.title, all.url = own.Title, t.top().url()
+		if f.parent == nil {
+			all.url = own.URL
+		}
 	}
 	for _, line := range own.Lines {
 		if all.lines = append(all.lines, indent+line.Text); line.Frame == nil {

@@ -50,14 +50,14 @@ scanner.snapshot = (() => {
     const isControl = aria.controls.has(role);
     const message = role === "alert" || role === "status" || /^(polite|assertive)$/.test(element.ariaLive ?? "");
     const looksClickable = (points && !pointer) || element.getAttribute("draggable") === "true";
-    const scripted = listening.has(element) || element.hasAttribute("onclick");
-    const labels = element instanceof HTMLLabelElement && element.control;
+    const scripted = hasHandler(element) || (element.matches("li, tr") && delegates(element));
     if (!isControl && role !== "heading" && !groups.has(role)) {
-      if ((looksClickable || scripted) && !labels && !element.matches("html, body")) role = "clickable";
+      if ((looksClickable || scripted) && !element.matches("html, body, label[for], label[id], label:has(input)")) role = "clickable";
       else role = message ? role || "status" : "";
     }
     const listed =
       role !== "" &&
+      !element.matches("[aria-hidden=true][tabindex='-1']") && // the double of a styled control
       (isField || !faded || (isControl && element.ariaHidden !== "true" && inVisibleRow(element))) &&
       aria.shown(element) &&
       (aria.isStyledInput(element) || !outOfSight(element));
@@ -71,6 +71,12 @@ scanner.snapshot = (() => {
     }
     if (item && redundant(item, items.slice(at + 1), looksClickable)) items.splice(at, 1);
   }
+
+  /** @param {Element | null | undefined} element */
+  const hasHandler = (element) => Boolean(element && (listening.has(element) || element.hasAttribute("onclick")));
+
+  /** @param {Element} row Whether a list or a table listens for clicks on behalf of its rows. */
+  const delegates = (row) => hasHandler(row.parentElement) || (row.matches("tr") && hasHandler(row.closest("table")));
 
   /** @param {Element} element Whether a transparent control belongs to a row that reveals it on hover. */
   function inVisibleRow(element) {
@@ -90,7 +96,7 @@ scanner.snapshot = (() => {
     if (role !== "clickable") return !name && !aria.controls.has(role);
     if (inside.length === 1 && inside[0].role !== "heading" && inside[0].name === name) return true;
     // A listener on a container serves the controls in it.
-    return !looksClickable && !element.matches("tr, li") && (inside.length > 0 || name.length > 300);
+    return !looksClickable && !(element.matches("tr, li") && hasHandler(element)) && (inside.length > 0 || name.length > 300);
   }
 
   /**
@@ -100,7 +106,7 @@ scanner.snapshot = (() => {
   function context({ element, name }) {
     const row = aria.closest(parentOf(element), (each) => each.matches("tr, li, article, [role=row]"));
     const around = row ?? aria.closest(parentOf(element), (each) => aria.squash(each.textContent) !== name);
-    if (!around || (!row && around.childElementCount > 8)) return "";
+    if (!around || (!row && (!name || around.childElementCount > 8))) return "";
     const text = aria.squash(aria.textOf(around, 60).replace(name, ""));
     return text && ` in ${quote(text, 30)}`;
   }
@@ -115,6 +121,7 @@ scanner.snapshot = (() => {
     let text = name ? `${role} ${quote(name, isMessage ? 300 : nameLength)}` : role;
     if (role === "heading" || isMessage) return text;
     text += ` [${find.refOf(element)}]`;
+    if (role.endsWith("dialog")) return `${text} says ${quote(aria.squash(aria.textOf(element)), 200)}`;
     if (groups.has(role)) return text;
     if (!name) text += hintFor(element);
     if (element instanceof HTMLInputElement && role === "textbox" && element.type !== "text")
