@@ -116,27 +116,31 @@ func (i *inspector) showsState(text string) {
 	i.until(fmt.Sprintf(`document.querySelector("[role=status]").textContent.includes(%q)`, text))
 }
 
-// connectByHelper presses Connect, and Allow in Chromium's own dialog.
+// connectByHelper presses Connect for the first time.
 func (r *rig) connectByHelper(settings *inspector) {
-	const allowed = `chrome.permissions.contains({permissions: ["nativeMessaging"]})`
-	eventually(r.t, "the helper is allowed", func() bool {
+	r.allow(settings, "#connect", `{permissions: ["nativeMessaging"]}`)
+	settings.showsState("Connected")
+}
+
+// allow presses what asks for a permission, and then Allow in Chromium's own dialog.
+func (r *rig) allow(settings *inspector, selector, permission string) {
+	allowed := func() bool { return settings.eval("chrome.permissions.contains("+permission+")") == true }
+	focused := func() bool { return settings.eval("document.hasFocus()") == true }
+	eventually(r.t, permission+" is allowed", func() bool {
 		settings.call("Page.bringToFront", nil)
-		settings.until("document.hasFocus()")
-		settings.press("#connect")
-		eventually(r.t, "the dialog is open", func() bool {
-			return settings.eval("document.hasFocus()") == false || settings.eval(allowed) == true
-		})
+		eventually(r.t, "the settings have the focus", focused)
+		settings.press(selector)
+		eventually(r.t, "the dialog is open", func() bool { return !focused() || allowed() })
 		xdotool(r.t, "key", "Tab") // from Deny to Allow
 		eventually(r.t, "the dialog is answered", func() bool {
-			if settings.eval("document.hasFocus()") == true || settings.eval(allowed) == true {
-				return true
+			answered := focused() || allowed()
+			if !answered {
+				xdotool(r.t, "key", "space") // it ignores keys for its first moments
 			}
-			xdotool(r.t, "key", "space") // it ignores keys for its first moments
-			return false
+			return answered
 		})
-		return settings.eval(allowed) == true
+		return allowed()
 	})
-	settings.showsState("Connected")
 }
 
 // pressNotification waits for the extension's notification and presses a button: 0 is "Show the tab", 1 is "Done".
