@@ -44,7 +44,8 @@ scanner.layout = (() => {
     const box = boxOf(element);
     if (!element.checkVisibility({ visibilityProperty: true }) || box.width < 16 || box.height < 16) return false;
     return [...upFrom(element)].every((above) => {
-      const { overflowY, position, opacity } = getComputedStyle(above);
+      const { overflowY, position, opacity, contentVisibility } = getComputedStyle(above);
+      if (contentVisibility === "hidden") return false;
       const { top, right, bottom, left } = boxOf(above);
       const onScreen = right > 1 && left < innerWidth - 1 && bottom > 1 && top < innerHeight - 1;
       if (position === "fixed" && (!onScreen || opacity === "0")) return false;

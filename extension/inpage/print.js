@@ -50,6 +50,21 @@ scanner.print = (() => {
   }
 
   /**
+   * A box that paints the root's background where the screen has it. A print would spread it over all the sheets.
+   * @param {CSSStyleDeclaration} style the root's
+   * @param {{width: number, height: number}} size
+   */
+  function backgroundBox(style, { width, height }) {
+    const box = document.createElement("div");
+    box.style.cssText = `all: initial; position: absolute; z-index: -2147483647; inset: ${-height}px ${-width}px;
+      border: solid transparent; border-width: ${height}px ${width}px`;
+    for (const part of ["image", "position", "size", "repeat"]) {
+      box.style.setProperty(`background-${part}`, style.getPropertyValue(`background-${part}`));
+    }
+    return box;
+  }
+
+  /**
    * Gets ready for a print. Its own changes are made as the print begins and taken back as it ends, so that nobody
    * sees them. Print layout takes its viewport from the first sheet: that one has the window's size, and stays empty.
    * It also ignores the screen's pixel ratio, which rounds every border and line: a zoom, scaled back, brings that in.
@@ -78,13 +93,15 @@ scanner.print = (() => {
       };
       styles.push([html, placed]);
     }
+    const backdrop = skip > 0 && style.backgroundImage !== "none" ? backgroundBox(style, size) : undefined;
+    if (backdrop) styles.push([html, { "background-image": "none" }]);
     for (const element of topLayer) {
       const { x, y } = layout.boxOf(element);
       const place = { inset: `${(y + skip) / zoom}px auto auto ${x / zoom}px`, margin: "0", translate: "none" };
       const scale = { transform: `scale(${1 / zoom})`, "transform-origin": "0 0", "transition-duration": "0s" };
       styles.push([element, { ...sizeOf(getComputedStyle(element)), ...place, ...scale }]);
-      const backdrop = `::backdrop { top: ${skip}px !important; zoom: ${1 / zoom} }`;
-      base.addSheet(backdrop, /** @type {Document} */ (element.getRootNode()));
+      const root = /** @type {Document} */ (element.getRootNode());
+      base.addSheet(`::backdrop { top: ${skip}px !important; zoom: ${1 / zoom} }`, root);
     }
     for (const owner of zoom === 1 ? [] : media.filter((element) => element.matches("iframe"))) {
       styles.push([owner, unzoomed(owner, zoom)]);
@@ -112,6 +129,7 @@ scanner.print = (() => {
         for (const [name, value] of Object.entries(values)) style.setProperty(name, value, "important");
       }
       for (const [canvas, copy] of stills) if (copy) canvas.replaceWith(copy);
+      if (backdrop) html.append(backdrop);
       ours = watcher.takeRecords();
     };
     const end = () => {

@@ -4,15 +4,15 @@
 scanner.redact = (() => {
   const { base, find, layout, read } = scanner;
   const mark = "data-page-scanner-redacted";
-  const replaced = "img, svg, video, canvas, iframe, object, embed, input, select, textarea, math, meter, progress";
-  // Clear text would still be in a print, so its letters become dots. Important rules in a layer beat the page's own.
+  // A box skips its content. A line or a table's part cannot, and clear text would still be in a print, so
+  // its letters become dots. Important rules in a layer beat the page's own.
   const css = `@layer {
     [${mark}], [${mark}]::selection, [${mark}]::first-letter, [${mark}]::first-line, [${mark}]::marker {
       color: transparent !important; -webkit-text-fill-color: transparent !important; -webkit-text-stroke: 0 !important;
       text-shadow: none !important; background: #000 !important; transition: none !important;
       -webkit-text-security: disc !important; overflow-wrap: anywhere !important }
-    [${mark}]:is(${replaced}) { content: linear-gradient(#000, #000) !important }
-    [${mark}] *, [${mark}]::before, [${mark}]::after, svg [${mark}] {
+    [${mark}] { content-visibility: hidden !important; box-shadow: inset 0 0 0 9999px #000 !important }
+    [${mark}] *, [${mark}]::placeholder, [${mark}]::before, [${mark}]::after, svg [${mark}] {
       visibility: hidden !important; transition: none !important }
   }`;
   const shadowCSS = "@layer { * { visibility: hidden !important; transition: none !important } }";

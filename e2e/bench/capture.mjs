@@ -1,0 +1,129 @@
+// Whole-page captures: their time against a plain print or screenshot, their growth, and whether PDF and PNG agree.
+
+import assert from "node:assert";
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { PNG } from "pngjs";
+import { floor, median, memory, peers, us } from "./lib.mjs";
+
+const realPages = {
+  "doc/python3.11/html": ["index", "tutorial/introduction", "library/math", "genindex-Q"],
+  "doc/python-django-doc/html": ["intro/tutorial01"],
+  "doc/python-typer-doc/html": ["tutorial/prompt/index", "features/index"],
+  "doc/python-attr-doc/html": ["overview"],
+  "doc/mkdocs/html": ["getting-started"],
+  "doc/rust-doc/html": ["std/fmt/trait.Write", "book/ch01-02-hello-world"],
+  "doc/libjsoncpp-doc": ["index"],
+  "doc/libcommons-lang3-java/api": ["org/apache/commons/lang3/CharSet"],
+  "doc/apache2-doc/manual/en": ["mod/mod_dir"],
+  "doc/postgresql-doc-15/html": ["datatype-numeric"],
+  "doc/git-doc": ["git-init"],
+  "npm/startbootstrap-sb-admin-2": ["index", "tables", "cards", "login"],
+};
+
+const run = (program, ...args) => execFileSync(program, args, { encoding: "utf8", maxBuffer: 1 << 30 });
+const heightOf = (png) => png.readUInt32BE(20);
+
+/** The mean of each colour in each square of 16 px. */
+function squares({ width, height, data }) {
+  const across = width >> 4;
+  const sums = new Float32Array(across * (height >> 4) * 3);
+  for (let y = 0; y < (height & ~15); y++) {
+    for (let x = 0; x < (width & ~15); x++) {
+      for (let c = 0; c < 3; c++) sums[((y >> 4) * across + (x >> 4)) * 3 + c] += data[(y * width + x) * 4 + c] / 256;
+    }
+  }
+  return sums;
+}
+
+/** The share of squares, in percent, whose colour is within an eighth of the range in both pictures. */
+function agreement(...files) {
+  const [a, b] = files.map((file) => squares(PNG.sync.read(fs.readFileSync(file))));
+  const same = a.filter((_, i) => i % 3 === 0 && [i, i + 1, i + 2].every((at) => Math.abs(a[at] - b[at]) < 32));
+  return (300 * same.length) / Math.max(a.length, b.length);
+}
+
+async function raceOnDocs(bench, ours) {
+  const bare = await bench.cdp();
+  await bare.goto(bench.docs);
+  const { tabs } = await ours.json("list_tabs");
+  const { tabId } = tabs.find((tab) => tab.url === bench.docs);
+  const [playwright, devTools, agent] = await Promise.all([
+    bench.mcp(peers[0]),
+    bench.mcp(peers[1]),
+    bench.mcp(peers[2], ["--tools", "all"]),
+  ]);
+  const file = (name) => path.join(bench.dir, name);
+  const save = (name) => (reply) => fs.writeFileSync(file(name), reply.data, "base64");
+  const checked = (name, check, run, before) => ({ before, run, check: () => check(file(name)) });
+  const once = (step) => (round) => round === 0 && step();
+  const wholePDF = (pdf) => assert.match(run("pdftotext", pdf, "-"), /Note that the parser only accepts/);
+  const wholePNG = (png) => assert(heightOf(fs.readFileSync(png)) > 30_000);
+  const opened = {
+    playwright: once(() => playwright.call("browser_navigate", { url: bench.docs })),
+    agent: once(() => agent.call("agent_browser_open", { url: bench.docs })),
+  };
+  const target = "within 1.5 times bare CDP";
+  await bench.race(
+    "PDF of an open tab, docs (the others use print styles)",
+    {
+      [us]: checked("a.pdf", wholePDF, () => ours.call("scan_page", { tabId, outputPath: file("a.pdf") })),
+      [peers[0]]: checked("b.pdf", wholePDF, () => playwright.call("browser_pdf_save", { filename: file("b.pdf") }), opened.playwright),
+      [peers[2]]: checked("c.pdf", wholePDF, () => agent.call("agent_browser_pdf", { path: file("c.pdf") }), opened.agent),
+      [floor]: checked("d.pdf", wholePDF, () => bare.send("Page.printToPDF", { printBackground: true }).then(save("d.pdf"))),
+    },
+    { rounds: 3, target },
+  );
+  const front = () => bare.send("Page.bringToFront");
+  const pageId = Number((await devTools.call("list_pages")).match(/(\d+):.*functions\.html/)[1]);
+  const shoot = () => devTools.call("take_screenshot", { pageId, fullPage: true, filePath: file("b.png") });
+  await bench.race(
+    "Full PNG of an open tab, docs",
+    {
+      [us]: checked("a.png", wholePNG, () => ours.call("scan_page", { tabId, outputPath: file("a.png") })),
+      [peers[1]]: checked("b.png", wholePNG, shoot, () => devTools.call("select_page", { pageId, bringToFront: true })),
+      [peers[2]]: checked("c.png", wholePNG, () => agent.call("agent_browser_screenshot", { path: file("c.png"), fullPage: true })),
+      [floor]: checked("d.png", wholePNG, () => bare.send("Page.captureScreenshot", { captureBeyondViewport: true }).then(save("d.png")), front),
+    },
+    { rounds: 2, target },
+  );
+  for (const peer of [playwright, devTools, agent]) peer.close();
+}
+
+async function growth(bench, ours) {
+  for (const format of ["png", "pdf"]) {
+    const times = [];
+    for (const height of [20_000, 200_000]) {
+      const start = performance.now();
+      const url = `${bench.site}/capture/tall.html?${height / 500}`;
+      const result = await ours.json("scan_page", { url, format, pageSize: "auto" });
+      times.push(performance.now() - start);
+      assert.equal(format === "png" ? heightOf(fs.readFileSync(result.path)) : result.height, height);
+    }
+    const title = `${format.toUpperCase()} of 200,000 px against one of 20,000`;
+    bench.row(title, "times as long", { [us]: times[1] / times[0] }, { target: "at most 12" });
+  }
+  const { pid } = JSON.parse(fs.readFileSync(path.join(bench.env.PAGE_SCANNER_HOME, "daemon.json")));
+  bench.row("Daemon at its peak, with a PNG of 200,000 px", "MB", { [us]: memory(pid, "VmHWM") }, { target: "under 150" });
+}
+
+async function agree(bench, ours) {
+  const urls = Object.entries(realPages).flatMap(([root, names]) => names.map((name) => `${bench.site}/${root}/${name}.html`));
+  const scan = async (format) => (await ours.json("scan_page", { urls, format, pageSize: "auto", fileName: "{n}" })).results;
+  const [pdfs, pictures] = [await scan("pdf"), await scan("png")];
+  const scores = pdfs.map((pdf, i) => {
+    assert(pdf.ok && pictures[i].ok && !pdf.httpStatus, JSON.stringify(pdf));
+    run("pdftoppm", "-png", "-singlefile", "-scale-to-x", `${pdf.width}`, "-scale-to-y", "-1", pdf.path, pdf.path);
+    return agreement(`${pdf.path}.png`, pictures[i].path);
+  });
+  const cell = { value: median(scores), low: Math.min(...scores), high: Math.max(...scores) };
+  bench.row(`The PDF, drawn by pdftoppm, agrees with the PNG, ${urls.length} real pages`, "% of 16 px squares", { [us]: cell }, { higherIsBetter: true });
+}
+
+export default async function (bench) {
+  const ours = await bench.mcp(us);
+  await raceOnDocs(bench, ours);
+  await growth(bench, ours);
+  await agree(bench, ours);
+}
