@@ -10,6 +10,7 @@ function askPerson({ reason, site }) {
   /** @type {(tag: string, text: string, style: string) => HTMLElement} */
   const add = (tag, text, style) =>
     document.body.appendChild(Object.assign(document.createElement(tag), { textContent: text, style, dir: "auto" }));
+  history.replaceState(null, "", "about:blank#page-scanner");
   document.title = "● Page Scanner needs you";
   document.documentElement.style.colorScheme = "light dark";
   document.body.replaceChildren();

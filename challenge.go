@@ -22,6 +22,12 @@ var challengeTypes = []string{
 	"cloudflare", "google_sorry", "google_consent", "recaptcha", "hcaptcha", "turnstile", "age_gate",
 }
 
+// What a result says when a check blocks its page.
+const (
+	challengeStatus = "human_verification_needed"
+	challengeAdvice = "A person has to pass this check: call wait_for_human."
+)
+
 type webpage struct {
 	URL   string `json:"url"`
 	Title string `json:"title"`

@@ -322,7 +322,7 @@ func (t *drivenTab) locate(c *call, reply *actionReply) error {
 		reply.URL, reply.Message, err = shorten(t.loadError, 500), "This address did not load.", nil
 	}
 	if len(reply.Challenges) > 0 {
-		reply.Status, reply.Message = "human_verification_needed", "A person has to pass this check: call wait_for_human."
+		reply.Status, reply.Message = challengeStatus, challengeAdvice
 	}
 	return err
 }

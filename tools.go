@@ -84,7 +84,7 @@ func toolTable() []tool {
 
 		driveTools(),
 
-		// challengeTools(),
+		challengeTools(),
 
 		installTools(),
 

@@ -1,0 +1,144 @@
+// search: asking a search engine through the browser. inpage/search.js reads the result page.
+
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	searchDefault = "https://www.google.com/search?q={query}"
+	// searchPatience is how long a loaded page is watched for results that a script draws.
+	searchPatience   = 3 * time.Second
+	searchSettleTime = 200 * time.Millisecond
+	// searchPageSize is about what an engine shows at once. Only a call for more turns the page.
+	searchPageSize = 10
+)
+
+type searchArgs struct {
+	Query string `json:"query" arg:"required,positional" help:"what to search for"`
+	Max   int    `json:"max_results" default:"10" range:"1,50" help:"the most results to give"`
+}
+
+type searchResult struct {
+	Title   string `json:"title"`
+	URL     string `json:"url"`
+	Snippet string `json:"snippet"`
+}
+
+type searchReply struct {
+	*actionReply
+	Results []searchResult `json:"results"`
+}
+
+// searchPage is one page of results.
+type searchPage struct {
+	Results []searchResult
+	Next    string
+}
+
+// searchAddress puts a query into an engine's template.
+func searchAddress(template, query string) (string, error) {
+	if query = strings.TrimSpace(query); query == "" {
+		return "", fail(errBadArgument, "The query is empty.").hint("Give some words to search for.")
+	}
+	if !strings.Contains(template, "{query}") {
+		return "", fail(errConfig, "PAGE_SCANNER_SEARCH_URL has no {query} in it.").
+			hint("Set it to an address such as %s.", searchDefault)
+	}
+	// %20 is a space in a path too, where + is not.
+	return strings.ReplaceAll(template, "{query}", strings.ReplaceAll(url.QueryEscape(query), "+", "%20")), nil
+}
+
+func search(c *call, args *searchArgs) (any, error) {
+	address, err := searchAddress(cmp.Or(c.settings.Env.get("PAGE_SCANNER_SEARCH_URL"), searchDefault), args.Query)
+	if err != nil {
+		return nil, err
+	}
+	if address, err = c.address(address); err != nil {
+		return nil, err
+	}
+	results := []searchResult{}
+	reply, err := c.act(tabNeed{loads: true}, func(ctx context.Context, t *drivenTab, reply *actionReply) error {
+		for address != "" {
+			found, err := readSearchPage(ctx, t.page, address, min(args.Max, searchPageSize))
+			before := len(results)
+			if err != nil && before == 0 {
+				t.acted = isKind(err, errDialog)
+				return err
+			} else if err != nil {
+				reply.Message = "A later page of results failed. " + err.Error()
+			}
+			for _, result := range found.Results {
+				known := slices.ContainsFunc(results, func(other searchResult) bool { return other.URL == result.URL })
+				if !known && len(results) < args.Max {
+					results = append(results, searchResult{shorten(result.Title, 200), result.URL, shorten(result.Snippet, 300)})
+				}
+			}
+			if address = found.Next; args.Max <= searchPageSize || len(results) == args.Max || len(results) == before {
+				break
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if reply.Navigated, reply.Title = false, nil; len(results) == 0 {
+		reply.Message = cmp.Or(reply.Message, "The page has no list of results; get_content reads it.")
+	}
+	return searchReply{reply, results}, nil
+}
+
+// readSearchPage loads a page, and waits until it has results that have stopped growing, or a human check.
+func readSearchPage(ctx context.Context, p *page, address string, enough int) (found searchPage, err error) {
+	load, err := p.navigate(ctx, address)
+	if err != nil {
+		return found, err
+	}
+	ctx, cancel := p.answerContext(ctx)
+	defer cancel()
+	grew := time.Now()
+	err = poll(ctx, searchPatience, func(int) (bool, error) {
+		before := len(found.Results)
+		found = searchPage{}
+		seen, err := lookForChallenges(ctx, p)
+		switch {
+		case len(seen.Challenges) > 0:
+			return true, nil
+		case load.Status >= 400:
+			return true, fail(errNavigation, "The search engine answered with HTTP %d.", load.Status).
+				hint("Try again later, or name another engine in PAGE_SCANNER_SEARCH_URL.")
+		case err == nil:
+			err = p.top().run(ctx, "search.read", &found)
+		}
+		if len(found.Results) != before {
+			grew = time.Now()
+		}
+		settled := len(found.Results) >= enough || len(found.Results) > 0 && time.Since(grew) > searchSettleTime
+		// A protocol error means that the page is going on to another.
+		return settled || err != nil && !isKind(err, errProtocol), err
+	})
+	return found, err
+}
+
+func showSearch(w io.Writer, result []byte) {
+	reply := searchReply{actionReply: &actionReply{}}
+	_ = json.Unmarshal(result, &reply)
+	var text strings.Builder
+	for i, found := range reply.Results {
+		fmt.Fprintf(&text, "%d. %s\n   %s\n   %s\n", i+1, found.Title, found.URL, found.Snippet)
+	}
+	if len(reply.Challenges) > 0 {
+		fmt.Fprintf(&text, "%s: %s\n", reply.Status, strings.Join(reply.Challenges, ", "))
+	}
+	_, _ = fmt.Fprintln(w, printable(strings.TrimSpace(text.String()+reply.Message)))
+}
