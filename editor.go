@@ -5,6 +5,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"strconv"
@@ -59,7 +60,7 @@ func (s *scan) handOver(ctx context.Context, id string, staged *stagedPage, take
 	layout.Info.Captured = taken.time
 	packed, err := packReading(page, layout)
 	if err == nil {
-		err = together(func() error { return send("print", printed, 0.95) }, func() error { return send("reading", packed, 0.95) })
+		err = cmp.Or(send("print", printed, 0.95), send("reading", packed, 0.95))
 	}
 	if err != nil {
 		return 0, err

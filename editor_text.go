@@ -16,7 +16,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
 )
 
 const editorRedacted = "[redacted]"
@@ -96,7 +95,7 @@ func unpackReading(data []byte) (*reading, pdfLayout, error) {
 // editorPruner takes out of a reading what a crop or a black-out hides.
 type editorPruner struct {
 	crop    pdfBox
-	view    pdfView         // the crop without the black-outs
+	view    pdfView         // all but the black-outs
 	secrets map[string]bool // the words that were blacked out, in lower case
 }
 
@@ -107,7 +106,7 @@ func pruneReading(page *reading, layout pdfLayout) {
 	if layout.Crop != nil {
 		p.crop = layout.Crop.box()
 	}
-	p.view = pdfViewOf(p.crop, layout.Blackouts)
+	p.view = pdfViewOf(pdfEverywhere, layout.Blackouts)
 	p.prune(page.Root, false)
 	page.Title = editorWord().ReplaceAllStringFunc(page.Title, func(word string) string {
 		if p.tells(word) {
@@ -124,7 +123,7 @@ func pruneReading(page *reading, layout pdfLayout) {
 
 // editorTerms gives the runs of letters and digits in a text.
 func editorTerms(text string) []string {
-	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
+	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !mdIsWordRune(r) })
 }
 
 func (p *editorPruner) tells(text string) bool {
@@ -132,9 +131,16 @@ func (p *editorPruner) tells(text string) bool {
 }
 
 // judge says whether a box, but for its very edges, is all inside the crop, and whether it is all visible.
-func (p *editorPruner) judge(r image.Rectangle) (inside, visible bool) {
+// If it is blacked out, the text that it holds becomes a secret.
+func (p *editorPruner) judge(r image.Rectangle, text string) (inside, visible bool) {
 	core := pdfCore(pdfBox{float64(r.Min.X), float64(r.Min.Y), float64(r.Max.X), float64(r.Max.Y)}).grown(0.01)
-	return core.within(p.crop) == core, p.view.covers(core)
+	inside, clear := core.within(p.crop) == core, p.view.covers(core)
+	if !clear {
+		for _, term := range editorTerms(text) {
+			p.secrets[term] = true
+		}
+	}
+	return inside, inside && clear
 }
 
 // prune reports whether n stays. What has no box, as a closed tab's panel, stays only in a parent that is whole.
@@ -144,7 +150,7 @@ func (p *editorPruner) prune(n *readNode, parentWhole bool) bool {
 	}
 	inside, whole := parentWhole, parentWhole
 	if !n.Box.Empty() {
-		inside, whole = p.judge(n.Box)
+		inside, whole = p.judge(n.Box, n.Attrs["value"])
 	}
 	atom := len(n.Children) == 0 || n.Tag == "select" || n.Tag == "svg" || mdIsFormula(n)
 	if atom && !whole {
@@ -180,7 +186,7 @@ func (p *editorPruner) pruneText(n *readNode, parentWhole bool) bool {
 	end, marked := 0, false
 	for i, word := range words {
 		space, spelling := n.Text[end:word[0]], n.Text[word[0]:word[1]]
-		inside, visible := p.judge(n.Words[i])
+		inside, visible := p.judge(n.Words[i], spelling)
 		switch end = word[1]; {
 		case visible:
 			text.WriteString(space + spelling)
@@ -189,11 +195,7 @@ func (p *editorPruner) pruneText(n *readNode, parentWhole bool) bool {
 		case !inside && strings.Contains(space, "\n"):
 			text.WriteString(space) // the lines of a listing stay lines
 		}
-		if marked = inside && !visible; marked {
-			for _, term := range editorTerms(spelling) {
-				p.secrets[term] = true
-			}
-		}
+		marked = inside && !visible
 	}
 	n.Text = text.String() + n.Text[end:]
 	return true

@@ -75,8 +75,9 @@ func (s *pdfSource) compose(w io.Writer, layout pdfLayout) (result pdfResult, er
 	info := layout.Info
 	info.Bookmarks = nil
 	for _, mark := range layout.Info.Bookmarks {
+		beside := mark.Width > 0 && (mark.X >= area.right || mark.X+mark.Width <= area.left)
 		var found bool
-		if mark.Page, mark.Y, found = document.locate(s, mark.Y); found {
+		if mark.Page, mark.Y, found = document.locate(s, mark.Y); found && !beside {
 			info.Bookmarks = append(info.Bookmarks, mark)
 		}
 	}
@@ -263,9 +264,10 @@ func (s *pdfSource) obstacles(area pdfBox, room float64) (obstacles []pdfObstacl
 		} else if box.height() > 2 { // a box counts where it starts, and a mere rule not at all
 			end = max(end, box.top+1)
 		}
-		// Shrunk a little, to leave a gap between neighbours; but not where a clip, or a seam of sheets, cuts it.
 		if box.height() <= room {
-			obstacles = append(obstacles, pdfObstacle{max(box.top-0.05, it.box.top+0.05), min(box.bottom+0.05, it.box.bottom-0.05), cost})
+			// Shrunk a little, to leave a gap between neighbours; but not where a clip, or a seam of sheets, cuts it.
+			box = box.grown(0.05).within(it.box.grown(-0.05))
+			obstacles = append(obstacles, pdfObstacle{box.top, box.bottom, cost})
 		}
 	})
 	slices.SortFunc(obstacles, func(a, b pdfObstacle) int { return cmp.Compare(a.top, b.top) })

@@ -150,7 +150,8 @@ type pdfGraphics struct {
 }
 
 // pdfOperands is how many numbers the operators that we interpret take.
-var pdfOperands = map[string]int{"cm": 6, "m": 2, "l": 2, "c": 6, "v": 4, "y": 4, "re": 4, "w": 1, "Tf": 1, "Tm": 6, "Td": 2}
+var pdfOperands = map[string]int{"cm": 6, "m": 2, "l": 2, "c": 6, "v": 4, "y": 4, "re": 4, "w": 1,
+	"Tf": 1, "Tm": 6, "Td": 2}
 
 // readForm reads a stream that is drawn under the given matrix and clip.
 func (r *pdfReader) readForm(object *pdfObject, outer pdfMatrix, clip pdfBox) (*pdfForm, error) {
@@ -366,7 +367,9 @@ func (s *pdfStream) object() {
 type pdfRun struct {
 	font   *pdfFont
 	codes  string
+	size   float64
 	width  float64   // in ems
+	origin pdfMatrix // the text matrix at its first glyph
 	matrix pdfMatrix // from ems, starting at the run's first glyph, to the page's pixels
 }
 
@@ -393,11 +396,11 @@ func (s *pdfStream) text(it *pdfItem, report func(pdfRun)) {
 				s.failf("text has no font")
 				return
 			}
-			run := pdfRun{font: font, codes: pdfAs[string](s.op.first())}
+			run := pdfRun{font: font, codes: pdfAs[string](s.op.first()), size: size, origin: pdfShift(pen, 0).then(line)}
 			for _, code := range font.glyphs(run.codes) {
 				run.width += font.width(code)
 			}
-			run.matrix = pdfMatrix{size, 0, 0, size, pen, 0}.then(line).then(it.matrix)
+			run.matrix = pdfMatrix{size, 0, 0, size, 0, 0}.then(run.origin).then(it.matrix)
 			pen += run.width * size
 			report(run)
 		case "ET":

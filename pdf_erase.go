@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"image"
@@ -61,21 +62,20 @@ func (v pdfView) covers(box pdfBox) bool {
 // pdfEraser rebuilds forms. Its first error sticks.
 type pdfEraser struct {
 	reader *pdfReader
-	used   map[*pdfFont]map[int]bool // the glyphs that remain
 	err    error
 }
 
 // erase removes all that is outside the area or inside a black-out.
 func (s *pdfSource) erase(area pdfBox, blackouts []pdfRect) error {
 	view := pdfViewOf(area, blackouts)
-	e := pdfEraser{reader: &s.reader, used: map[*pdfFont]map[int]bool{}}
+	e := pdfEraser{reader: &s.reader}
 	for i, sheet := range s.sheets {
 		s.sheets[i].form = e.form(sheet.form, view)
 	}
 	s.links = slices.DeleteFunc(s.links, func(link pdfLink) bool { return !view.covers(pdfCore(link.box)) })
 	s.blackouts = blackouts
-	for font, codes := range e.used {
-		e.err = errors.Join(e.err, font.keep(codes))
+	for _, font := range s.reader.fonts {
+		e.err = cmp.Or(e.err, font.prune())
 	}
 	return e.err
 }
@@ -162,8 +162,9 @@ func pdfCellView(pattern *pdfObject, form *pdfForm, view pdfView) (shown pdfView
 	}
 	cell, matrix := pdfBox{n[0], n[1], n[2], n[3]}, pdfMatrixOf(dict).then(form.matrix)
 	stepX, stepY := math.Abs(pdfAs[float64](dict["XStep"])), math.Abs(pdfAs[float64](dict["YStep"]))
+	isPattern := func(setting *pdfItem) bool { return setting.kind == pdfPattern && setting.uses[0].object == pattern }
 	for _, it := range form.items {
-		if !slices.ContainsFunc(it.state, func(s *pdfItem) bool { return s.kind == pdfPattern && s.uses[0].object == pattern }) {
+		if !slices.ContainsFunc(it.state, isPattern) {
 			continue
 		}
 		for _, b := range view.within(it.shown()) {
@@ -181,7 +182,7 @@ func pdfCellView(pattern *pdfObject, form *pdfForm, view pdfView) (shown pdfView
 	return shown
 }
 
-// text gives the item's code with gaps for its hidden glyphs, or nil if none is left.
+// text gives the item's code without its hidden glyphs, or nil if none is left.
 func (e *pdfEraser) text(it *pdfItem, view pdfView) []byte {
 	fonts := pdfDict{}
 	for _, use := range it.uses {
@@ -209,41 +210,44 @@ func (e *pdfEraser) text(it *pdfItem, view pdfView) []byte {
 			if (lost > open.lost || kept == open.kept) && bytes.HasSuffix(lines[open.line], []byte("BDC")) {
 				lines[open.line], op.code = nil, nil
 			}
+		case name == "Tm" || name == "Td":
+			op.code = nil
 		case name == "Tj":
-			op.code = e.run(runs[0], view, it.clip, &kept, &lost)
-			runs = runs[1:]
+			code, shown, hidden := pdfEraseRun(runs[0], view, it.clip)
+			op.code, kept, lost, runs = code, kept+shown, lost+hidden, runs[1:]
 		}
 	}
-	if kept == 0 {
+	switch {
+	case kept == 0:
 		return nil
+	case lost == 0:
+		return it.code
 	}
-	return bytes.Join(lines, []byte("\n"))
+	return bytes.Join(slices.DeleteFunc(lines, func(line []byte) bool { return line == nil }), []byte("\n"))
 }
 
-// run writes the glyphs that show. Hidden neighbours leave one gap, as their single widths would spell them out.
-func (e *pdfEraser) run(run pdfRun, view pdfView, clip pdfBox, kept, lost *int) []byte {
-	if e.used[run.font] == nil {
-		e.used[run.font] = map[int]bool{}
-	}
-	code, pen, gap, before := []byte("[<"), 0.0, 0.0, *kept
+// pdfEraseRun writes the glyphs that show. Each stretch of them gets a place of its own: the steps from glyph to glyph
+// would spell out the hidden ones by their widths.
+func pdfEraseRun(run pdfRun, view pdfView, clip pdfBox) (code []byte, kept, lost int) {
+	pen, open := 0.0, false
 	for glyph, number := range run.font.glyphs(run.codes) {
 		width := run.font.width(number)
-		if box := run.box(pen, pen+width); box.touches(clip) && view.covers(pdfCore(box)) {
-			if gap > 0 {
-				code = fmt.Appendf(code, ">%.0f<", -1000*gap)
+		box := run.box(pen, pen+width)
+		if box.touches(clip) && view.covers(pdfCore(box)) {
+			if !open {
+				place := pdfShift(pen*run.size, 0).then(run.origin)
+				code = append(pdfOperate(code, "Tm", place[:]...), "<> Tj\n"...)
 			}
-			code, gap, e.used[run.font][number] = fmt.Appendf(code, "%x", glyph), 0, true
-			*kept++
+			code = fmt.Appendf(code[:len(code)-len("> Tj\n")], "%x> Tj\n", glyph)
+			run.font.used[number], open = true, true
+			kept++
 		} else {
-			gap += width
-			*lost++
+			open = false
+			lost++
 		}
 		pen += width
 	}
-	if *kept == before {
-		return fmt.Appendf(nil, "[%.0f] TJ", -1000*gap)
-	}
-	return fmt.Appendf(code, ">%.0f] TJ", -1000*gap)
+	return code, kept, lost
 }
 
 // pdfErasePath replaces each stretch of a path that lies in a hidden box by a straight line, which changes

@@ -19,6 +19,7 @@ type pdfFont struct {
 	composite pdfDict // its descendant, if it is composite
 	widths    map[int]float64
 	fallback  float64
+	used      map[int]bool // the glyphs that erasing has left
 }
 
 func (r *pdfReader) font(object *pdfObject) *pdfFont {
@@ -26,7 +27,7 @@ func (r *pdfReader) font(object *pdfObject) *pdfFont {
 	if font := r.fonts[object]; font != nil || dict == nil {
 		return font
 	}
-	font := &pdfFont{dict: dict, widths: map[int]float64{}}
+	font := &pdfFont{dict: dict, widths: map[int]float64{}, used: map[int]bool{}}
 	r.fonts[object] = font
 	unit := 0.001
 	if matrix, ok := pdfNumbers(dict["FontMatrix"], 6); ok {
@@ -87,9 +88,10 @@ func pdfCode(glyph string) (code int) {
 	return code
 }
 
-// keep removes all other glyphs. A subset holds only the letters that were printed, so it would give away
+// prune removes the glyphs that are not used. A subset holds only the letters that were printed, so it would give away
 // which were in the erased text.
-func (f *pdfFont) keep(codes map[int]bool) error {
+func (f *pdfFont) prune() error {
+	codes := f.used
 	if table, ok := f.dict["ToUnicode"].(*pdfObject); ok {
 		data, err := table.inflated()
 		if err != nil {

@@ -102,13 +102,11 @@ func (w pdfWritten) text(object *pdfObject) (text string) {
 			silent = pdfAs[pdfDict](op.values[1])["ActualText"] == ""
 		case "Tf":
 			font = pdfAs[pdfDict](resources["Font"])[op.first().(pdfName)]
-		case "Tj", "TJ":
-			for _, part := range append(pdfAs[[]any](op.first()), op.first()) {
-				reader := pdfReader{fonts: map[*pdfObject]*pdfFont{}}
-				for _, code := range reader.font(font.(*pdfObject)).glyphs(pdfAs[string](part)) {
-					if !silent {
-						text += string(w.meanings(font)[code])
-					}
+		case "Tj":
+			reader, meanings := pdfReader{fonts: map[*pdfObject]*pdfFont{}}, w.meanings(font)
+			for _, code := range reader.font(font.(*pdfObject)).glyphs(pdfAs[string](op.first())) {
+				if !silent {
+					text += string(meanings[code])
 				}
 			}
 		case "ET":
@@ -149,7 +147,8 @@ func TestPDFHasEachLineOnceAndStoresThingsOnce(t *testing.T) {
 		if got := w.lines(); !slices.Equal(got, want) {
 			t.Errorf("%s has the lines %v", pageSize, got)
 		}
-		if got := pdfAs[pdfDict](w.pages[0])["MediaBox"]; !reflect.DeepEqual(got, media) || (len(w.pages) == 1) != (pageSize == "auto") {
+		if got := pdfAs[pdfDict](w.pages[0])["MediaBox"]; !reflect.DeepEqual(got, media) ||
+			(len(w.pages) == 1) != (pageSize == "auto") {
 			t.Errorf("%s has %d pages of %v", pageSize, len(w.pages), got)
 		}
 		for _, kind := range []func(pdfDict) bool{isFont, pdfIsColourPicture} {
@@ -204,14 +203,17 @@ func TestPDFBreakFindsAGapWheneverThereIsOne(t *testing.T) {
 
 func TestPDFLinksBookmarksAndMetadata(t *testing.T) {
 	w := composeSample(t, pdfLayout{PageSize: "a4", Info: pdfInfo{Title: `T) \ é`, Source: "https://example.test/",
-		Captured:  time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC),
-		Bookmarks: []pdfBookmark{{Level: 1, Text: "One"}, {Level: 3, Text: "Deep", Y: 2500}, {Level: 1, Text: "Two", Y: 2600}}}})
+		Captured: time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC),
+		Bookmarks: []pdfBookmark{{Level: 1, Text: "One"}, {Level: 3, Text: "Deep", Y: 2500}, {Level: 1, Text: "Two",
+			Y: 2600}}}})
 	links, last := w.links(), w.pages[len(w.pages)-1]
-	if len(links) != 2 || pdfAs[[]any](links[0]["Dest"])[0] != last || pdfAs[pdfDict](links[1]["A"])["URI"] != "https://example.test/kept" {
+	if len(links) != 2 || pdfAs[[]any](links[0]["Dest"])[0] != last ||
+		pdfAs[pdfDict](links[1]["A"])["URI"] != "https://example.test/kept" {
 		t.Errorf("links: %v", links)
 	}
 	one := pdfAs[pdfDict](pdfAs[pdfDict](w.catalog["Outlines"])["First"])
-	if deep := pdfAs[pdfDict](one["First"]); deep["Title"] != pdfUnicode("Deep") || pdfAs[[]any](deep["Dest"])[0] != last ||
+	if deep := pdfAs[pdfDict](one["First"]); deep["Title"] != pdfUnicode("Deep") ||
+		pdfAs[[]any](deep["Dest"])[0] != last ||
 		pdfAs[pdfDict](one["Next"])["Title"] != pdfUnicode("Two") {
 		t.Errorf("bookmarks: %v", one)
 	}
@@ -230,7 +232,8 @@ func TestPDFTallPageUsesALargerUnit(t *testing.T) {
 	}
 	catalog, _ := pdfReadCatalog(file.Bytes())
 	page := pdfAs[pdfDict](pdfLeaves(catalog["Pages"], map[*pdfObject]bool{})[0])
-	if media, _ := pdfNumbers(page["MediaBox"], 4); media[3] > 14400 || math.Abs(media[3]*page["UserUnit"].(float64)-180000) > 1e-6 {
+	if media, _ := pdfNumbers(page["MediaBox"], 4); media[3] > 14400 ||
+		math.Abs(media[3]*page["UserUnit"].(float64)-180000) > 1e-6 {
 		t.Errorf("%v units of %v", media, page["UserUnit"])
 	}
 }
@@ -241,7 +244,8 @@ func TestPDFBlackoutsEraseWhatTheyCover(t *testing.T) {
 		{420, 820, 40, 40}, {600, 10, 150, 20}, {105, 125, 80, 70}, // red in the picture and in each repeat; a chart's peaks
 	}})
 	text := w.text(w.pages[0])
-	if !strings.Contains(text, "open open") || !strings.Contains(text, "faded") || len(w.lines()) != 80 || len(w.links()) != 1 {
+	if !strings.Contains(text, "open open") || !strings.Contains(text, "faded") || len(w.lines()) != 80 ||
+		len(w.links()) != 1 {
 		t.Errorf("%d links, and the text\n%s", len(w.links()), text)
 	}
 	var letters []rune
@@ -274,15 +278,33 @@ func TestPDFBlackoutsEraseWhatTheyCover(t *testing.T) {
 	}
 }
 
+// The steps from glyph to glyph would spell out a word by its widths.
+func TestPDFBlackoutLeavesNoStepsOfHiddenGlyphs(t *testing.T) {
+	source, err := pdfOpen(pdfWithContent("BT /F 12 Tf 1 0 0 1 30 1450 Tm (a) Tj 30 0 Td (b) Tj 7.25 0 Td (c) Tj 42.75 0 Td (d) Tj ET"))
+	if err == nil {
+		err = source.erase(pdfEverywhere, []pdfRect{{70, 0, 50, 100}})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := "BT /F 12 Tf 1 0 0 1 30 1450 Tm <61> Tj 1 0 0 1 110 1450 Tm <64> Tj ET"
+	if got := strings.Join(strings.Fields(string(source.sheets[0].form.items[0].code)), " "); got != want {
+		t.Errorf("the text is drawn by %s", got)
+	}
+}
+
 func TestPDFCropErasesWhatIsOutside(t *testing.T) {
-	w := composeSample(t, pdfLayout{Crop: &pdfRect{10, 955, 440, 90}, Info: pdfInfo{Bookmarks: []pdfBookmark{{Level: 1, Text: "Gone"}}}})
+	w := composeSample(t, pdfLayout{Crop: &pdfRect{10, 955, 440, 90},
+		Info: pdfInfo{Bookmarks: []pdfBookmark{{Text: "Above"},
+			{Text: "Beside", X: 500, Y: 990, Width: 90}}}})
 	if got := strings.Fields(w.text(w.pages[0])); strings.Join(got, " ") != "line 25 line 26 line 27" {
 		t.Errorf("the text is %v", got)
 	}
 	if media := pdfAs[pdfDict](w.pages[0])["MediaBox"]; !reflect.DeepEqual(media, pdfArray(0, 0, 330, 67.5)) {
 		t.Errorf("the page is %v", media)
 	}
-	if fonts := w.objects(func(d pdfDict) bool { return d["ToUnicode"] != nil }); len(fonts) != 1 || len(w.links()) > 0 || w.catalog["Outlines"] != nil {
+	if fonts := w.objects(func(d pdfDict) bool { return d["ToUnicode"] != nil }); len(fonts) != 1 ||
+		len(w.links()) > 0 || w.catalog["Outlines"] != nil {
 		t.Errorf("%d fonts, links %v, bookmarks %v", len(fonts), w.links(), w.catalog["Outlines"])
 	}
 	kept := 0
@@ -292,7 +314,8 @@ func TestPDFCropErasesWhatIsOutside(t *testing.T) {
 	if kept != 50*90 {
 		t.Errorf("%d pixels of the picture are left", kept)
 	}
-	if _, err := pdfCompose(io.Discard, pdfSample(t), pdfLayout{Crop: &pdfRect{900, 0, 10, 10}}); !isKind(err, errBadArgument) {
+	if _, err := pdfCompose(io.Discard, pdfSample(t), pdfLayout{Crop: &pdfRect{900, 0, 10, 10}}); !isKind(err,
+		errBadArgument) {
 		t.Errorf("a crop beside the page: %v", err)
 	}
 }
@@ -301,7 +324,8 @@ func TestPDFThatIsNotUnderstoodIsAnError(t *testing.T) {
 	good := pdfSample(t)
 	bad := map[string][]byte{"empty": nil, "half": good[:len(good)/2], "shifted": append([]byte("%PDF-\n"), good...),
 		"filter": bytes.ReplaceAll(good, []byte("FlateDecode"), []byte("OtherDecode"))}
-	for _, code := range []string{"BI /W 1 ID x EI", "Q", "1 2 cm", "BT <00> Tj ET", "0 0 m 1 1 l", "/Nothing Do", "/Self Do"} {
+	for _, code := range []string{"BI /W 1 ID x EI", "Q", "1 2 cm", "BT <00> Tj ET", "0 0 m 1 1 l", "/Nothing Do",
+		"/Self Do"} {
 		bad[code] = pdfWithContent(code)
 	}
 	for name, printed := range bad {
@@ -355,7 +379,8 @@ func FuzzPDF(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, printed := range [][]byte{data, pdfWithContent(string(data))} {
 			var file bytes.Buffer
-			if _, err := pdfCompose(&file, printed, pdfLayout{PageSize: "a4", Blackouts: []pdfRect{{20, 20, 40, 900}}}); err != nil {
+			if _, err := pdfCompose(&file, printed, pdfLayout{PageSize: "a4", Blackouts: []pdfRect{{20, 20, 40,
+				900}}}); err != nil {
 				continue
 			}
 			if _, err := pdfReadCatalog(file.Bytes()); err != nil {

@@ -58,12 +58,13 @@ type pdfInfo struct {
 	Bookmarks               []pdfBookmark
 }
 
-// pdfBookmark points to Y on a page, counted from 0. For pdfCompose, Y is on the captured page.
+// pdfBookmark points to Y on a page, counted from 0. For pdfCompose, Y is on the captured page, where
+// X and Width, if known, say whether the heading is beside a crop.
 type pdfBookmark struct {
-	Level int
-	Text  string
-	Y     float64
-	Page  int
+	Level       int
+	Text        string
+	X, Y, Width float64
+	Page        int
 }
 
 // pdfDocument collects pages and writes them.

@@ -36,7 +36,8 @@ func (p *pngWriter) splice(tile []byte) bool {
 	stream, size := make([]byte, 0, len(tile)), -1
 	for kind, data := range pngChunksOf(tile) {
 		switch be := binary.BigEndian; {
-		case kind == "IHDR" && len(data) == 13 && int(be.Uint32(data)) == p.width && string(data[8:]) == "\x08\x02\x00\x00\x00":
+		case kind == "IHDR" && len(data) == 13 && int(be.Uint32(data)) == p.width &&
+			string(data[8:]) == "\x08\x02\x00\x00\x00": // 8-bit RGB, not interlaced
 			size = int(be.Uint32(data[4:])) * len(p.filtered)
 		case kind == "IDAT":
 			stream = append(stream, data...)

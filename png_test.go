@@ -61,7 +61,8 @@ func TestTilesJoinIntoTheSamePixels(t *testing.T) {
 			if random.IntN(5) == 0 {
 				top = max(0, y-random.IntN(9))
 			}
-			tiles, y = append(tiles, pictureTile{tileOf(t, scene, top, bottom, png.CompressionLevel(-random.IntN(3))), top}), bottom
+			tiles, y = append(tiles, pictureTile{tileOf(t, scene, top, bottom, png.CompressionLevel(-random.IntN(3))),
+				top}), bottom
 		}
 		file, err := joinTiles("png", height, tiles...)
 		if err != nil {
@@ -142,7 +143,8 @@ func FuzzSplice(f *testing.F) {
 			return
 		}
 		file, joinErr := joinTiles("png", size.Height, pictureTile{tile, 0})
-		if want, err := png.Decode(bytes.NewReader(tile)); err == nil && joinErr == nil && size.ColorModel == color.RGBAModel {
+		if want, err := png.Decode(bytes.NewReader(tile)); err == nil && joinErr == nil &&
+			size.ColorModel == color.RGBAModel {
 			if got, err := png.Decode(bytes.NewReader(file)); err != nil || !bytes.Equal(pdfSamples(got), pdfSamples(want)) {
 				t.Fatalf("the pixels differ (%v)", err)
 			}

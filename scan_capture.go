@@ -208,7 +208,7 @@ func (s *stagedPage) print(ctx context.Context) (printed []byte, layout pdfLayou
 	}()
 	for _, f := range s.frames {
 		for _, heading := range f.Headings {
-			heading.Y += f.box.Y
+			heading.X, heading.Y = heading.X+f.box.X, heading.Y+f.box.Y
 			layout.Info.Bookmarks = append(layout.Info.Bookmarks, heading)
 		}
 		var sheet pdfRect

@@ -20,7 +20,10 @@ const page = chrome.runtime.getURL("editor/editor.html?capture=");
 /** A runtime message holds at most 64 MiB. A multiple of four, so that each piece is whole base64. */
 const pieceLength = 8 << 20;
 
-/** The captures that the person has asked for and is waiting for. @type {Map<string, {tabId: number, editor?: number, stop: AbortController}>} */
+/**
+ * The captures that the person has asked for and is waiting for.
+ * @type {Map<string, {tabId: number, editor?: number, stop: AbortController}>}
+ */
 const running = new Map();
 /** When the last part of an agent's capture came. It has no tab until it is whole. @type {Map<string, number>} */
 const arriving = new Map();
@@ -28,14 +31,20 @@ const arriving = new Map();
 /** @type {(id: string, progress: Progress) => Promise<void>} */
 const report = (id, progress) => chrome.storage.session.set({ [progressKey(id)]: progress });
 
-/** The daemon's request: a tile, or what saving needs. @param {{id: string, name: string, data: string, done: number}} part */
+/**
+ * The daemon's request: a tile, or what saving needs.
+ * @param {{id: string, name: string, data: string, done: number}} part
+ */
 export async function editorPart({ id, name, data, done }) {
   if (running.has(id)) await report(id, { step: "Capturing the page…", done });
   else arriving.set(id, Date.now());
   await writePart(id, name, await fromBase64(data));
 }
 
-/** The daemon's request, after the last part. An agent's capture gets a tab in the background. @param {Capture} capture */
+/**
+ * The daemon's request, after the last part. An agent's capture gets a tab in the background.
+ * @param {Capture} capture
+ */
 export async function editorOpen(capture) {
   await writePart(capture.id, "about", JSON.stringify(capture));
   if (running.has(capture.id)) return {};
@@ -135,8 +144,7 @@ async function exportFor(port, request, daemon) {
     const error = Failure.of(thrown);
     if (error.kind === "DAEMON_UNAVAILABLE") error.message = "The page-scanner daemon went away.";
     if (error.kind === "DAEMON_UNAVAILABLE" || error.kind === "NO_BROWSER") {
-      error.hint =
-        "Your edits are kept: try again once the settings, behind the gear, say Connected. PNG and JPEG work meanwhile.";
+      error.hint = "Your edits are kept: try again once the settings say Connected. PNG and JPEG work meanwhile.";
     }
     if (!closed.signal.aborted) port.postMessage({ error: error.toJSON() });
   }

@@ -34,7 +34,10 @@ let breaksAsked = 0;
 let busy = false;
 start();
 
-/** Shows the progress until the capture is stored. If it fails, that stays on the screen. @returns {Promise<Capture>} */
+/**
+ * Shows the progress until the capture is stored. If it fails, that stays on the screen.
+ * @returns {Promise<Capture>}
+ */
 function waitForCapture() {
   return new Promise((resolve) => {
     async function look() {
@@ -70,7 +73,7 @@ function start() {
   byId("mode").textContent = raster ? "Raster" : "Vector";
   byId("mode").classList.add(capture.mode);
   byId("size").textContent =
-    `${sizeOf(capture)}, ${new Date(capture.captured).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}`;
+    `${sizeOf(capture)}, ${new Date(capture.captured).toLocaleDateString([], { dateStyle: "medium" })}`;
   byId("notice").textContent = capture.notice;
   byId("copy-text").ariaDisabled = String(raster);
   for (const input of document.querySelectorAll("input")) {
@@ -298,7 +301,10 @@ function say(text, bad = false) {
   byId("status").classList.toggle("bad", bad);
 }
 
-/** Runs one job at a time, and says how it went. @type {(doing: string, job: () => Promise<string>) => Promise<void>} */
+/**
+ * Runs one job at a time, and says how it went.
+ * @type {(doing: string, job: () => Promise<string>) => Promise<void>}
+ */
 async function work(doing, job) {
   if (busy) return;
   busy = true;
@@ -334,7 +340,10 @@ async function save() {
   }
 }
 
-/** The name holds no word of the page, which may have been blacked out. @type {(file: Blob, extension: string) => Promise<string>} */
+/**
+ * The name holds no word of the page, which may have been blacked out.
+ * @type {(file: Blob, extension: string) => Promise<string>}
+ */
 async function download(file, extension) {
   const host = new URL(capture.url || "about:").hostname.replace(/[^\w.-]+/g, "").replace(/^\.+/, "") || "page";
   const time = new Date(capture.captured).toLocaleString("sv").replace(" ", "-").replaceAll(":", "");

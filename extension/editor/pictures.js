@@ -37,7 +37,10 @@ export class Pixels {
     this.height = Math.round(height * capture.scale);
   }
 
-  /** Paints rows of the area, from a row on, over all of a canvas. @type {(pen: OffscreenCanvasRenderingContext2D, from: number) => Promise<void>} */
+  /**
+   * Paints rows of the area, from a row on, over all of a canvas.
+   * @type {(pen: OffscreenCanvasRenderingContext2D, from: number) => Promise<void>}
+   */
   async #paint(pen, from) {
     const { id, tiles, scale } = this.capture;
     const top = this.top + from;
@@ -60,7 +63,11 @@ export class Pixels {
     }
   }
 
-  /** RGBA bytes, a row at a time. @type {(from: number, to: number, visit: (row: Uint8ClampedArray, y: number) => void, afterStrip?: () => Promise<void>) => Promise<void>} */
+  /**
+   * RGBA bytes, a row at a time.
+   * @type {(from: number, to: number, visit: (row: Uint8ClampedArray, y: number) => void, afterStrip?: () =>
+   * Promise<void>) => Promise<void>}
+   */
   async #rows(from, to, visit, afterStrip) {
     const pen = newPen(this.width, stripRows);
     for (let top = from; top < to; top += stripRows) {
@@ -72,7 +79,10 @@ export class Pixels {
     }
   }
 
-  /** Rows as both PNG and PDF take them: RGB, each with the filter Sub, deflated. @type {(from: number, to: number) => Promise<Blob>} */
+  /**
+   * Rows as both PNG and PDF take them: RGB, each with the filter Sub, deflated.
+   * @type {(from: number, to: number) => Promise<Blob>}
+   */
   async #deflated(from, to) {
     const { readable, writable } = new CompressionStream("deflate");
     const [writer, result] = [writable.getWriter(), new Response(readable).blob()];
@@ -136,7 +146,10 @@ export class Pixels {
   #size = (pageSize) =>
     Math.min(1 / this.capture.scale, ((papers[pageSize]?.[0] ?? Infinity) - 2 * margin) / this.width);
 
-  /** The first row of each sheet: it is the plainest in the last eighth of the sheet before. @param {string} pageSize */
+  /**
+   * The first row of each sheet: it is the plainest in the last eighth of the sheet before.
+   * @param {string} pageSize
+   */
   async breaks(pageSize) {
     const room = Math.floor(((papers[pageSize]?.[1] ?? Infinity) - 2 * margin) / this.#size(pageSize));
     const tops = [0];
@@ -151,7 +164,10 @@ export class Pixels {
     return tops;
   }
 
-  /** A PDF with no metadata: without text, there is no telling whether its title has been blacked out. @param {string} pageSize */
+  /**
+   * A PDF with no metadata: without text, there is no telling whether its title has been blacked out.
+   * @param {string} pageSize
+   */
   async pdf(pageSize) {
     const [tops, size] = [await this.breaks(pageSize), this.#size(pageSize)];
     const [width, height] = papers[pageSize] ?? [this.width * size, this.height * size];
