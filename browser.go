@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -136,6 +137,9 @@ func cleanupContext() (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.Background(), 5*time.Second)
 }
 
+// browserCaptureLimit is how many addresses one browser loads for capture at once. Further ones queue in order.
+const browserCaptureLimit = 8
+
 // browser is one connected browser.
 type browser struct {
 	route     route
@@ -144,6 +148,10 @@ type browser struct {
 	routeName string // "extension", "own" or "cdp"
 	headless  bool
 	version   string // of the extension
+	endpoint  string // the address that it was reached at, which may hold a token
+
+	captures semaphore
+	driven   atomic.Bool // an agent has had a current tab in it, and may have signed in there
 
 	ctx    context.Context // ends with the connection
 	end    context.CancelCauseFunc
@@ -155,7 +163,8 @@ type browser struct {
 
 // newBrowser makes a browser that lives as long as its link. The caller sets its route.
 func newBrowser(l *link, id, label, routeName string) *browser {
-	return &browser{id: id, label: label, routeName: routeName, ctx: l.ctx, end: l.end, pages: map[int]*page{}}
+	return &browser{id: id, label: label, routeName: routeName, ctx: l.ctx, end: l.end, pages: map[int]*page{},
+		captures: make(semaphore, browserCaptureLimit)}
 }
 
 // watch hears of popups and downloads until stop is called.

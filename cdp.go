@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -123,6 +124,16 @@ func (r *cdpRoute) handle(m linkMessage) {
 	case tab != 0:
 		r.browser.deliver(tab, cdpEvent{session, m.Method, m.Params})
 	}
+}
+
+// sharesTabs reports whether two connections lead to one browser.
+func (r *cdpRoute) sharesTabs(other *cdpRoute) bool {
+	r.mu.Lock()
+	ours := slices.Collect(maps.Values(r.targets))
+	r.mu.Unlock()
+	other.mu.Lock()
+	defer other.mu.Unlock()
+	return slices.ContainsFunc(ours, func(target string) bool { return other.targets[cdpTabID(target)] == target })
 }
 
 func (r *cdpRoute) policy() routePolicy { return routePolicy{Drive: true} }

@@ -12,19 +12,24 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/net/websocket"
 )
 
-// endpointPatience leaves the person time to allow the connection, which a running Chrome asks them to.
-const endpointPatience = 45 * time.Second
+const (
+	// endpointPatience leaves the person time to allow the connection, which a running Chrome asks them to.
+	endpointPatience = 45 * time.Second
+	poolSizeLimit    = 4 // browsers of a pool that one batch uses
+)
 
 // endpointAddress turns what the person gave into an address. For a profile folder it reads DevToolsActivePort.
 func endpointAddress(given string) (string, error) {
@@ -81,7 +86,37 @@ func connectEndpoint(ctx context.Context, address string) (*browser, error) {
 		return nil, fail(errNoBrowser, "Cannot reach the DevTools endpoint %s: %v.", endpoint.Host, osCause(err)).hint(advice)
 	}
 	lost := fail(errBrowserGone, "The browser at %s went away.", endpoint.Host).hint("Start it again, then repeat the call.")
-	return connectCDP(ctx, newLink(socketWire{socketCloser{socket}}, lost), "cdp", endpoint.Host)
+	b, err := connectCDP(ctx, newLink(socketWire{socketCloser{socket}}, lost), "cdp", endpoint.Host)
+	if err == nil {
+		b.endpoint = address
+	}
+	return b, err
+}
+
+// poolMates connects to up to count further browsers behind this one's address, for the caller to end. A pool hands
+// each connection to a browser of its choice, so its address is a WebSocket's that names none. The search ends at
+// a refusal, or at a browser whose tabs we have seen. A browser that has been driven has none: they would lack its
+// sign-ins.
+func (b *browser) poolMates(ctx context.Context, count int) iter.Seq[*browser] {
+	return func(yield func(*browser) bool) {
+		if !strings.HasPrefix(b.endpoint, "ws") || strings.Contains(b.endpoint, "/devtools/browser") || b.driven.Load() {
+			return
+		}
+		known := []*browser{b}
+		for len(known) <= min(count, poolSizeLimit-1) {
+			mate, err := connectEndpoint(ctx, b.endpoint)
+			if err != nil {
+				return
+			}
+			if slices.ContainsFunc(known, func(other *browser) bool { return mate.route.(*cdpRoute).sharesTabs(other.route.(*cdpRoute)) }) {
+				mate.end(nil)
+				return
+			}
+			if known = append(known, mate); !yield(mate) {
+				return
+			}
+		}
+	}
 }
 
 func dialEndpoint(ctx context.Context, endpoint url.URL) (*websocket.Conn, error) {

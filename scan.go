@@ -1,4 +1,4 @@
-// The scan_page tool and the scan command: arguments, batches, and one page's way from a tab to its files.
+// The scan_page tool and the scan command: arguments, and one page's way from a tab to its files.
 
 package main
 
@@ -13,15 +13,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 	"unicode/utf8"
 )
 
 const (
-	scanBatchLimit    = 50
-	scanInFlight      = 4 // pages of a batch that are open at once
 	scanInlineLimit   = 60_000
 	scanPreviewLength = 1000
 	scanMarkdownLimit = 64 << 20
@@ -97,40 +94,20 @@ type scannedPage struct {
 	Headings   []markdownHeading `json:"headings"`
 }
 
-type batchEntry struct {
-	OK  bool   `json:"ok"`
-	URL string `json:"url"`
-	*scanResult
-	Error *batchError `json:"error,omitempty"`
-}
-
-type batchError struct {
-	Code    string `json:"code"`
-	Message string `json:"message"`
-	Hint    string `json:"hint,omitempty"`
-}
-
-type batchResult struct {
-	Results   []batchEntry `json:"results"`
-	Written   int          `json:"written"`
-	Failed    int          `json:"failed"`
-	BrowserID string       `json:"browserId"`
-}
-
 // scan is one call of scan_page, with its arguments checked.
 type scan struct {
 	*scanArgs
 	call     *call
 	browser  *browser
 	output   scanOutput
-	width    int          // 0 for the window's
-	editorID string       // of a capture that the person asked for in the browser, which makes no file
-	inlined  atomic.Int64 // characters of Markdown in the result so far
+	width    int           // 0 for the window's
+	editorID string        // of a capture that the person asked for in the browser, which makes no file
+	inlined  *atomic.Int64 // characters of Markdown in the result so far
 }
 
 func scanPage(c *call, args *scanArgs) (any, error) {
 	args.Timeout = cmp.Or(args.Timeout, 120) // over MCP the flag has no default
-	s := &scan{scanArgs: args, call: c}
+	s := &scan{scanArgs: args, call: c, inlined: new(atomic.Int64)}
 	err := s.check()
 	if err == nil && args.URL != "" {
 		args.URL, err = c.address(args.URL)
@@ -175,41 +152,6 @@ func (s *scan) check() (err error) {
 	return nil
 }
 
-// batch scans several pages at once. One that fails costs none of the others.
-func (s *scan) batch() (any, error) {
-	result := batchResult{Results: make([]batchEntry, len(s.URLs)), BrowserID: s.browser.id}
-	var mu sync.Mutex
-	var group sync.WaitGroup
-	slots := make(semaphore, scanInFlight)
-	s.call.progress(0, len(s.URLs), s.URLs[0])
-	for i, typed := range s.URLs {
-		if slots.acquire(s.call.ctx) != nil {
-			break
-		}
-		group.Go(func() {
-			defer slots.release()
-			entry := batchEntry{URL: typed}
-			address, err := s.call.address(typed)
-			if err == nil {
-				entry.scanResult, err = s.one(address, i+1)
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			if entry.OK = err == nil; entry.OK {
-				result.Written++
-			} else {
-				f := asFailure(err)
-				entry.Error = &batchError{f.Name, f.Message, f.Hint}
-				result.Failed++
-			}
-			result.Results[i] = entry
-			s.call.progress(result.Written+result.Failed, len(s.URLs), typed)
-		})
-	}
-	group.Wait()
-	return result, context.Cause(s.call.ctx)
-}
-
 // one scans the tab, or else an address, which is the nth of its call.
 func (s *scan) one(address string, n int) (result *scanResult, err error) {
 	defer func() {
@@ -217,6 +159,12 @@ func (s *scan) one(address string, n int) (result *scanResult, err error) {
 			result, err = nil, fail(errFailed, "The scan met a fault in page-scanner: %v.", fault).hint("Report it.")
 		}
 	}()
+	if address != "" {
+		if err := s.browser.captures.acquire(s.call.ctx); err != nil {
+			return nil, err
+		}
+		defer s.browser.captures.release()
+	}
 	ctx, cancel := context.WithTimeoutCause(s.call.ctx, time.Duration(s.Timeout*float64(time.Second)),
 		fail(errTimeout, "The page was not captured within %g s.", s.Timeout).
 			hint("Capture a part of it with a selector, or allow more time with `scan --timeout`."))

@@ -73,23 +73,8 @@ func newTool[Args any](t tool, run func(*call, *Args) (any, error)) tool {
 
 // toolTable gives every tool, in the order of the tool list and the help.
 func toolTable() []tool {
-	return slices.Concat(
-		scanTools(),
-
-		compareTools(),
-
-		designTools(),
-
-		browserTools(),
-
-		driveTools(),
-
-		challengeTools(),
-
-		installTools(),
-
-		ownChromeTools(),
-	)
+	return slices.Concat(scanTools(), compareTools(), designTools(), browserTools(), driveTools(), challengeTools(),
+		installTools(), ownChromeTools())
 }
 
 // findTool finds a tool by its name.
