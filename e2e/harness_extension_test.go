@@ -131,13 +131,13 @@ func (r *rig) allow(settings *inspector, selector, permission string) {
 		eventually(r.t, "the settings have the focus", focused)
 		settings.press(selector)
 		eventually(r.t, "the dialog is open", func() bool { return !focused() || allowed() })
-		xdotool(r.t, "key", "Tab") // from Deny to Allow
 		eventually(r.t, "the dialog is answered", func() bool {
-			answered := focused() || allowed()
-			if !answered {
-				xdotool(r.t, "key", "space") // it ignores keys for its first moments
+			if focused() || allowed() {
+				return true
 			}
-			return answered
+			// The dialog ignores a press within half a second of its opening, or of another press. Tab leads to Allow.
+			xdotool(r.t, "sleep", "0.6", "key", "Tab", "space", "sleep", "0.1")
+			return false
 		})
 		return allowed()
 	})
