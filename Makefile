@@ -9,7 +9,7 @@ LINTER = .tools/bin/golangci-lint
 LINTER_VERSION = 2.12.2
 NPM_BIN = e2e/node_modules/.bin
 
-.PHONY: build demo test lint lint-js bench fuzz dist tools
+.PHONY: build demo test lint lint-js bench stress fuzz dist tools
 
 build:
 	go build -ldflags "-s -w" -o page-scanner .
@@ -47,6 +47,9 @@ $(LINTER):
 bench: build tools
 	@.ci/need e2e/bench
 	node e2e/bench/run.mjs $(ONLY)
+
+stress: tools
+	STRESS_CLIENTS=16 STRESS_CALLS=2000 STRESS_ROUNDS=4 STRESS_SEED=$${STRESS_SEED:-$$$$} go test -C e2e -count=1 -timeout 1h -run TestStress -v .
 
 fuzz:
 	for target in $$(go test -list '^Fuzz' . | grep ^Fuzz); do go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) . || exit 1; done

@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -37,24 +38,24 @@ func newStreamWire(r io.Reader, w io.WriteCloser, delimiter byte, limit int) *st
 }
 
 func (w *streamWire) receive() ([]byte, error) {
-	var data []byte
-	for {
+	var parts [][]byte // joined once, since growing one slice would copy a long message five times over
+	for size := 0; ; {
 		part, err := w.reader.ReadSlice(w.delimiter)
-		if len(data)+len(part) > w.limit+1 {
+		if size += len(part); size > w.limit+1 {
 			if err == nil {
 				_ = w.reader.UnreadByte() // leave the delimiter for skip
 			}
 			return nil, errMessageTooLong
 		}
-		data = append(data, part...)
 		switch {
 		case err == nil:
-			return data[:len(data)-1], nil
-		case err == io.EOF && len(data) > 0:
-			return data, nil
+			return bytes.Join(append(parts, part[:len(part)-1]), nil), nil
+		case err == io.EOF && size > 0:
+			return bytes.Join(append(parts, part), nil), nil
 		case err != bufio.ErrBufferFull:
 			return nil, err
 		}
+		parts = append(parts, bytes.Clone(part))
 	}
 }
 

@@ -31,9 +31,10 @@ func TestTheGuidesExamplesRun(t *testing.T) {
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(readFile(t, "../docs/guide.md"), -1) {
 		script += strings.ReplaceAll(block[1], "example.com", address)
 	}
-	wantAll(t, r.script("bash", script), "Containers", "tokens.json")
+	wantAll(t, r.script("bash", script), "Containers", "No changes.")
+	wantAll(t, readFile(t, filepath.Join(r.dir, "design", "tokens.json")), "colorSpace")
 	text := pdfText(t, filepath.Join(r.dir, "report.pdf"))
-	wantAll(t, text, "Harbour report", "not the banner")
+	wantAll(t, text, "Harbour report", "last paragraph")
 	wantNone(t, text, "Accept all")
 }
 

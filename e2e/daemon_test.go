@@ -158,9 +158,6 @@ func TestBadConfigIsNamedAndKept(t *testing.T) {
 }
 
 func TestNoUsableBrowser(t *testing.T) {
-	closed, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, closed.Close())
 	notChrome := serveHTML(t, "<p>A web server")
 	noSandbox := filepath.Join(t.TempDir(), "chrome")
 	must(t, os.WriteFile(noSandbox, []byte("#!/bin/sh\necho 'FATAL: No usable sandbox!' >&2\nexit 1\n"), 0o755))
@@ -170,7 +167,7 @@ func TestNoUsableBrowser(t *testing.T) {
 		{"PATH=/nowhere", "", "CHROME_PATH"},
 		{"CHROME_PATH=/nowhere/chrome", "", "/nowhere/chrome"},
 		{"CHROME_PATH=" + noSandbox, "", "PAGE_SCANNER_CHROME_ARGS"},
-		{"", "--cdp=ws://" + closed.Addr().String() + "/SECRET?token=SECRET", "refused"},
+		{"", "--cdp=ws://" + closedAddress(t) + "/SECRET?token=SECRET", "refused"},
 		{"", "--cdp=" + notChrome + "/SECRET?token=SECRET", "no DevTools address"},
 		{"", "--cdp=" + r.dir, "DevToolsActivePort"},
 		{"", "--browser=work", "own, cdp"},

@@ -104,6 +104,7 @@ func chromeArgsVariable(extra ...string) string {
 type rig struct {
 	t       *testing.T
 	route   string
+	binary  string
 	home    string   // PAGE_SCANNER_HOME
 	user    string   // HOME; the browser downloads to Downloads in it
 	profile string   // of the browser, if the rig can inspect it
@@ -115,7 +116,7 @@ type rig struct {
 func makeRig(t *testing.T, route string) *rig {
 	user, err := os.MkdirTemp(scratch, route)
 	must(t, err)
-	r := &rig{t: t, route: route, user: user, home: filepath.Join(user, ".page-scanner")}
+	r := &rig{t: t, route: route, binary: binary, user: user, home: filepath.Join(user, ".page-scanner")}
 	r.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + user, "PAGE_SCANNER_HOME=" + r.home,
 		"CHROME_MCP_TMPDIR=" + filepath.Join(user, "tmp"), "CHROME_PATH=" + os.Getenv("CHROME_PATH"),
 		"GOCOVERDIR=" + os.Getenv("GOCOVERDIR"), chromeArgsVariable()}
@@ -123,7 +124,7 @@ func makeRig(t *testing.T, route string) *rig {
 }
 
 func (r *rig) stop() {
-	cmd := exec.Command(binary, "stop")
+	cmd := exec.Command(r.binary, "stop")
 	cmd.Env = r.env
 	_ = cmd.Run()
 }
@@ -159,9 +160,9 @@ func eachRoute(t *testing.T, test func(*testing.T, *rig)) {
 
 // command prepares the binary to run in the rig.
 func (r *rig) command(args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(context.Background(), 4*patience)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Hour)
 	r.t.Cleanup(cancel)
-	cmd := exec.CommandContext(ctx, binary, args...)
+	cmd := exec.CommandContext(ctx, r.binary, args...)
 	cmd.Env, cmd.Dir = r.env, r.dir
 	return cmd
 }

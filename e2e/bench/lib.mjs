@@ -10,6 +10,7 @@ import http from "node:http";
 import os from "node:os";
 import path from "node:path";
 import readline from "node:readline";
+import { setTimeout as delay } from "node:timers/promises";
 import { encode } from "gpt-tokenizer/encoding/o200k_base";
 import WebSocket from "ws";
 
@@ -66,16 +67,25 @@ function requester(send) {
 
 const mediaTypes = { html: "text/html", css: "text/css", js: "text/javascript", svg: "image/svg+xml" };
 
+/**
+ * @typedef {number | string | {value: number, low: number, high: number}} Cell
+ * @typedef {{title: string, unit: string, cells: Record<string, Cell>, target?: string, higherIsBetter: boolean}} Row
+ */
+
 export class Bench {
+  /** @type {Row[]} */
   rows = [];
   /** Pages made by a section: a path to its HTML. */
   pages = new Map();
+  /** How long the site takes over each request, in ms, to stand for a network. */
+  latency = 0;
   dir = fs.mkdtempSync(path.join(os.tmpdir(), "ps-bench-"));
   #closers = [];
 
   async start() {
     const roots = { doc: "/usr/share/doc", npm: path.join(here, "../node_modules"), "bench-npm": modules };
-    const server = http.createServer((request, response) => {
+    const server = http.createServer(async (request, response) => {
+      if (this.latency > 0) await delay(this.latency);
       const { pathname } = new URL(request.url, "http://localhost");
       const [, first, ...rest] = decodeURIComponent(pathname).split("/");
       const file = roots[first] ? path.join(roots[first], ...rest) : path.join(here, "../pages", first, ...rest);
@@ -139,6 +149,11 @@ export class Bench {
   async close() {
     for (const closer of this.#closers.splice(0).reverse()) await Promise.resolve().then(closer).catch(console.error);
     fs.rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
+  }
+
+  /** The process id of our daemon. */
+  daemon() {
+    return JSON.parse(fs.readFileSync(path.join(this.env.PAGE_SCANNER_HOME, "daemon.json"), "utf8")).pid;
   }
 
   /** Runs one of our commands with --json. */
@@ -249,7 +264,7 @@ export class Bench {
 
   /** Adds a row. A cell is a number, `{ value, low, high }` or a few words; `target` says in words what we aim at. */
   row(title, unit, cells, { target, higherIsBetter = false } = {}) {
-    const row = { section: this.section, title, unit, cells, target, higherIsBetter };
+    const row = { title, unit, cells, target, higherIsBetter };
     this.rows.push(row);
     console.log(
       `${title} (${unit}): ${Object.entries(cells)

@@ -1,18 +1,18 @@
-// Runs the benchmark's sections, all or those named, each with a fresh browser and daemon.
+// Runs the benchmark's sections, all or those named, each with a fresh browser and daemon, and records their rows.
 
-import fs from "node:fs";
-import { Bench, here } from "./lib.mjs";
+import { Bench } from "./lib.mjs";
+import { record, sections } from "./report.mjs";
 
-const modules = fs.readdirSync(here).filter((file) => file.endsWith(".mjs") && file !== "run.mjs");
 const named = process.argv.slice(2);
-
-for (const section of named.length > 0 ? named : modules.map((file) => file.slice(0, -4))) {
+for (const section of named.length > 0 ? named : sections()) {
   const { default: run } = await import(`./${section}.mjs`);
-  if (!run) continue;
   const bench = new Bench();
-  bench.section = section;
   try {
     await run(await bench.start());
+    record(section, bench.rows);
+  } catch (error) {
+    console.error(`The section ${section} failed:`, error);
+    process.exitCode = 1;
   } finally {
     await bench.close();
   }

@@ -1,0 +1,51 @@
+// Fifty pages as PDFs: ours in one call, the peers' in turn.
+
+import assert from "node:assert";
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { peers, us } from "./lib.mjs";
+
+/** @param {import("./lib.mjs").Bench} bench */
+export default async function (bench) {
+  const folder = "/doc/python3.11/html/library";
+  const names = fs.readdirSync(`/usr/share${folder}`).filter((_, i) => i % 6 === 0).slice(0, 50);
+  const [ours, playwright, agent] = await Promise.all([
+    bench.mcp(us),
+    bench.mcp(peers[0]),
+    bench.mcp(peers[2], ["--tools", "all"]),
+  ]);
+  const file = (/** @type {number} */ i) => path.join(bench.dir, `${String(i + 1).padStart(2, "0")}.pdf`);
+  /** @param {(urls: string[]) => Promise<unknown>} print Round 0, which only warms up, has ten pages. */
+  const contender = (print) => {
+    const chosen = (/** @type {number} */ round) => names.slice(0, round === 0 ? 10 : 50);
+    return {
+      run: (/** @type {number} */ round) => print(chosen(round).map((name) => `${bench.site}${folder}/${name}`)),
+      check(/** @type {unknown} */ _, /** @type {number} */ round) {
+        for (const i of chosen(round).keys()) {
+          assert.match(execFileSync("pdftotext", [file(i), "-"], { encoding: "utf8" }), /Please donate/);
+          fs.rmSync(file(i));
+        }
+      },
+    };
+  };
+  const contenders = {
+    [us]: contender((urls) => ours.call("scan_page", { urls, fileName: "{n}" })),
+    [peers[0]]: contender(async (urls) => {
+      for (const [i, url] of urls.entries()) {
+        await playwright.call("browser_navigate", { url });
+        await playwright.call("browser_pdf_save", { filename: file(i) });
+      }
+    }),
+    [peers[2]]: contender(async (urls) => {
+      for (const [i, url] of urls.entries()) {
+        await agent.call("agent_browser_open", { url });
+        await agent.call("agent_browser_pdf", { path: file(i) });
+      }
+    }),
+  };
+  const options = { rounds: 2, target: "1.5 times as fast" };
+  await bench.race("50 pages as PDFs, on loopback", contenders, options);
+  bench.latency = 100;
+  await bench.race("50 pages as PDFs, 100 ms for each request", contenders, options);
+}
