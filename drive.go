@@ -5,11 +5,9 @@ package main
 import (
 	"cmp"
 	"context"
-	_ "embed"
 	"encoding/json"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -21,7 +19,7 @@ func driveTools() []tool {
 	}
 	snapshot := row("snapshot", "Outline headings and controls, with refs.", "\n--changed\nform")
 	snapshot.textLimit = 10000
-	evaluate := row("evaluate", "Run JavaScript in the page.", "document.title")
+	evaluate := row("evaluate", "Run a JavaScript expression in the page; awaits promises.", "document.title")
 	evaluate.show = func(w io.Writer, result []byte) { showResult(w, jsonMember(result, "result")) }
 	tabList := row("tab_list", "List tabs.", "")
 	tabList.show = showTabEntries
@@ -32,20 +30,20 @@ func driveTools() []tool {
 		newTool(snapshot, driveSnapshot),
 		newTool(row("get_content", "Read the page as Markdown; if long, a preview and a file.", "\nmain --max-length 20000"), driveGetContent),
 		newTool(evaluate, driveEvaluate),
-		newTool(row("screenshot", "Save a picture.", "page.png --full-page"), driveScreenshot),
+		newTool(row("screenshot", "Save a picture of the viewport, page or element.", "page.png --full-page"), driveScreenshot),
 		newTool(row("click", "Click; says what followed.", "e12\ntext=Save\n'role=link[name=Docs]'"), driveClick),
 		newTool(row("hover", "Point at an element.", "text=Account"), driveHover),
 		newTool(row("drag", "Drag between selectors.", "e4 e9"), driveDrag),
 		newTool(row("fill", "Set any control: text, option, true/false, date, file path.", "'#email' ada@example.com\ne7 ./report.pdf"), driveFill),
 		newTool(row("press_key", "Press a key or chord (Enter, Control+a).", "Enter\nControl+a"), drivePressKey),
-		newTool(row("scroll", "Scroll.", "down\nup 300\nbottom --selector .list"), driveScroll),
+		newTool(row("scroll", "Scroll the page, or the pane in selector.", "down\nup 300\nbottom --selector .list"), driveScroll),
 		newTool(row("resize", "Set the viewport.", "390 844"), driveResize),
 		newTool(row("dialog", "Answer an alert, confirm or prompt.", "true\ntrue Ada\nfalse"), driveDialog),
 		newTool(row("logs", "Console messages or requests.", "\nnetwork"), driveLogs),
 		newTool(tabList, driveTabList),
 		newTool(row("tab_open", "Open a URL in a new current tab.", "example.com"), driveTabOpen),
-		newTool(row("tab_switch", "Make a tab current.", "412"), driveTabSwitch),
-		newTool(row("tab_close", "Close a tab.", "\n412"), driveTabClose),
+		newTool(row("tab_switch", "Make a tab current, without raising it.", "412"), driveTabSwitch),
+		newTool(row("tab_close", "Close a tab; by default the current one.", "\n412"), driveTabClose),
 		newTool(row("steps", "Run driving tools in order, until one fails.",
 			`'[{"tool":"fill","args":{"selector":"#q","value":"maps"}},{"tool":"press_key","args":{"key":"Enter"}}]'`), driveSteps),
 	}
@@ -68,7 +66,7 @@ type urlArgs struct {
 
 type navigateArgs struct {
 	urlArgs
-	BrowserID string `json:"browserId" flag:"-" help:"an id or a name from list_browsers, own, or cdp; it sticks"`
+	BrowserID string `json:"browserId" flag:"-" about:"from list_browsers; it sticks" help:"an id or a name from list_browsers, own, or cdp; it sticks"`
 }
 
 func driveNavigate(c *call, args *navigateArgs) (any, error) {
@@ -149,8 +147,8 @@ func driveGoBack(c *call, _ *struct{}) (any, error) {
 type waitArgs struct {
 	Selector string `json:"selector" arg:"positional" help:"wait until this is visible; without one, until the page has loaded and its requests have ended"`
 	Timeout  *int   `json:"timeout" range:"0,3600000" about:"ms" help:"in ms (10000)"`
-	Gone     bool   `json:"gone" help:"wait until nothing that matches is visible"`
-	Job      string `json:"job" flag:"-" help:"over MCP: collect the result of a call that is still running"`
+	Gone     bool   `json:"gone" about:"wait until selector is gone" help:"wait until nothing that matches is visible"`
+	Job      string `json:"job" flag:"-" about:"from a running reply" help:"over MCP: collect the result of a call that is still running"`
 }
 
 func driveWaitFor(c *call, args *waitArgs) (any, error) {
@@ -205,8 +203,8 @@ func rereadIfLeft(read func() error) error {
 
 type contentArgs struct {
 	Selector  string `json:"selector" arg:"positional" help:"read only what this matches"`
-	MaxLength int    `json:"max_length" range:"1,10000000" help:"the most characters to give (3000)"`
-	Offset    *int   `json:"offset" range:"0," help:"the character to read on from"`
+	MaxLength int    `json:"max_length" range:"1,10000000" about:"characters (3000)" help:"the most characters to give (3000)"`
+	Offset    *int   `json:"offset" range:"0," about:"the character to read on from"`
 }
 
 func driveGetContent(c *call, args *contentArgs) (any, error) {
@@ -277,182 +275,6 @@ func contentOf(ctx context.Context, p *page, selector string) (string, error) {
 		parts = append(parts, fmt.Sprintf("(%d more matches left out: select what holds them.)", more))
 	}
 	return cmp.Or(strings.TrimSpace(strings.Join(parts, "\n\n")), "(No text.)"), nil
-}
-
-//go:embed drive_evaluate.js
-var valueAsJSONSource string
-
-type evaluateArgs struct {
-	Expression string `json:"expression" arg:"required,positional" help:"it may use await; a function is called"`
-	Timeout    int    `json:"timeout" range:"1,600000" help:"in ms (15000)"`
-}
-
-// scriptException is DevTools' ExceptionDetails.
-type scriptException struct {
-	Text      string
-	Exception remoteValue
-}
-
-func (e *scriptException) String() string {
-	text, _, _ := strings.Cut(cmp.Or(e.Exception.Description, string(e.Exception.Value), e.Text), "\n    at ")
-	return shorten(text, 500)
-}
-
-func driveEvaluate(c *call, args *evaluateArgs) (any, error) {
-	expression := args.Expression
-	if trimmed := strings.TrimSpace(expression); strings.HasSuffix(trimmed, "}") &&
-		slices.ContainsFunc([]string{"{", "function", "async function"}, func(s string) bool { return strings.HasPrefix(trimmed, s) }) {
-		expression = "(" + trimmed + "\n)" // as a console does, which would otherwise read a block or a declaration
-	}
-	limit := time.Duration(cmp.Or(args.Timeout, 15000)) * time.Millisecond
-	late := fail(errTimeout, "The expression did not end within %v.", limit).hint("Make it return sooner, or give a longer timeout.")
-	result := json.RawMessage("null")
-	reply, err := c.act(tabNeed{}, func(_ context.Context, t *drivenTab, _ *actionReply) (err error) {
-		ctx, cancel := context.WithTimeoutCause(c.ctx, limit, late)
-		defer cancel()
-		open := t.openDialog()
-		params := object{"expression": expression, "replMode": true, "awaitPromise": true}
-		value, err := t.runScript(ctx, "Runtime.evaluate", params)
-		if isKind(err, errScript) && strings.Contains(err.Error(), "SyntaxError") && expression != args.Expression {
-			params["expression"] = args.Expression
-			value, err = t.runScript(ctx, "Runtime.evaluate", params)
-		}
-		if err == nil {
-			result, err = t.valueAsJSON(ctx, value)
-		}
-		cleanUp, stop := cleanupContext()
-		defer stop()
-		if ctx.Err() != nil {
-			_ = t.call(cleanUp, "Runtime.terminateExecution", nil, nil)
-		} else if value.ObjectID != "" {
-			go func() { _ = t.call(t.ctx, "Runtime.releaseObject", object{"objectId": value.ObjectID}, nil) }()
-		}
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.acted, t.under.requests = open == nil && (!isKind(err, errProtocol) || t.navigated || t.under.loading), nil
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	followed, _ := compactJSON(reply)
-	value, _ := compactJSON(object{"result": result})
-	if string(followed) != `{"status":"ok"}` {
-		value = jsonJoin(value, followed)
-	}
-	return json.RawMessage(value), nil
-}
-
-// runScript makes a call that runs script text in the page's own world.
-func (t *drivenTab) runScript(ctx context.Context, method string, params object) (remoteValue, error) {
-	var outcome struct {
-		Result           remoteValue
-		ExceptionDetails *scriptException
-	}
-	if err := t.call(ctx, method, params, &outcome); err != nil || outcome.ExceptionDetails == nil {
-		return outcome.Result, err
-	}
-	return remoteValue{}, fail(errScript, "The expression failed: %s", outcome.ExceptionDetails).
-		hint("The value of the last statement is the result, with no return. It has to fit in JSON.")
-}
-
-func (t *drivenTab) valueAsJSON(ctx context.Context, value remoteValue) (json.RawMessage, error) {
-	switch {
-	case len(value.Value) > mcpMessageLimit:
-		return nil, fail(errTooLarge, "The result is over 16 MiB.").hint("Return a part of it.")
-	case value.UnserializableValue != "" || value.Type == "symbol":
-		return compactJSON(value.Description)
-	case value.ObjectID == "" && value.Value == nil:
-		return json.RawMessage("null"), nil
-	case value.ObjectID == "":
-		var plain any // written anew, without Chrome's escapes for all that is not ASCII
-		_ = decodeNumbers(value.Value, &plain)
-		return compactJSON(plain)
-	}
-	written, err := t.runScript(ctx, "Runtime.callFunctionOn",
-		object{"objectId": value.ObjectID, "functionDeclaration": valueAsJSONSource, "awaitPromise": true})
-	var text string
-	if err == nil && (json.Unmarshal(written.Value, &text) != nil || !json.Valid([]byte(text))) {
-		err = fail(errScript, "The page's own JSON.stringify is broken.").hint("Return a string or a number.")
-	}
-	if err != nil {
-		return json.RawMessage("null"), err
-	}
-	return json.RawMessage(text), nil
-}
-
-type screenshotArgs struct {
-	Path     string `json:"path" arg:"positional" help:"a .png or .jpg file, or a folder; by default a temporary file"`
-	FullPage bool   `json:"full_page" help:"the whole page rather than the viewport"`
-	Selector string `json:"selector" help:"just this element"`
-}
-
-func driveScreenshot(c *call, args *screenshotArgs) (any, error) {
-	format, where := "png", placement{Temporary: true, Files: []placedFile{{Suffix: ".png"}}}
-	if args.Path != "" {
-		target, err := c.resolvePath(args.Path, true)
-		if err != nil {
-			return nil, err
-		}
-		suffix := filepath.Ext(target.Path)
-		where = placement{Dir: target.Path, Stem: "screenshot", Files: where.Files}
-		if !target.IsDir && suffix != "" {
-			if format = map[string]string{".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg"}[strings.ToLower(suffix)]; format == "" {
-				return nil, fail(errBadArgument, "A screenshot cannot be a %s file.", suffix).hint("Name a .png or a .jpg; scan_page writes PDF.")
-			}
-			where = placement{Dir: filepath.Dir(target.Path), Replace: true, Files: []placedFile{{Suffix: filepath.Base(target.Path)}}}
-		}
-	}
-	p, done, err := c.currentPage()
-	if err != nil {
-		return nil, err
-	}
-	defer done()
-	ctx, cancel := context.WithTimeout(c.ctx, 2*time.Minute)
-	defer cancel()
-	var missing truncation
-	where.Files[0].Spool, err = c.spool(func(w io.Writer) error {
-		if args.FullPage || args.Selector != "" {
-			return wholePicture(ctx, p, w, format, args.Selector, &missing)
-		}
-		ctx, cancel := p.answerContext(ctx)
-		defer cancel()
-		data, err := p.callData(ctx, "Page.captureScreenshot", object{"format": format, "optimizeForSpeed": true})
-		return cmp.Or(err, writeBytes(data)(w))
-	})
-	if done(); err != nil {
-		return nil, err
-	}
-	paths, err := c.place(where)
-	if err != nil {
-		return nil, err
-	} else if missing.Reasons != nil {
-		return object{"path": paths[0], "truncated": missing}, nil
-	}
-	return object{"path": paths[0]}, nil
-}
-
-// wholePicture writes all of a page or of an element, however much of it the viewport shows.
-func wholePicture(ctx context.Context, p *page, w io.Writer, format, selector string, missing *truncation) (err error) {
-	var options stageOptions
-	if selector == "" {
-		*missing, err = revealPage(ctx, p)
-	} else {
-		var element foundElement
-		if element, err = findElement(ctx, p, selector); err == nil {
-			options.element.frame = element.frame
-			options.element.handle, err = element.frame.handle(ctx, "find.one", element.ref)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	staged, err := stagePage(ctx, p, options)
-	if err != nil {
-		return err
-	}
-	missing.merge(staged.missing)
-	return staged.writePicture(ctx, w, format, 0.9)
 }
 
 type resizeArgs struct {
