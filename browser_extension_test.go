@@ -75,6 +75,27 @@ func TestExtensionAllowsJustWhatIsSent(t *testing.T) {
 	}
 }
 
+func TestExtensionRunsJustTheFunctionsThatAreCalled(t *testing.T) {
+	var called []string
+	files := extensionContents()
+	for _, file := range parseSource(t) {
+		ast.Inspect(file, func(node ast.Node) bool {
+			if literal, ok := node.(*ast.BasicLit); ok {
+				script, function, _ := strings.Cut(strings.Trim(literal.Value, `"`), ".")
+				isFile := slices.Contains([]string{"", "json", "md", "js", "pdf"}, function)
+				if files["inpage/"+script+".js"] != nil && script != "act" && !isFile {
+					called = append(called, script+"."+function)
+				}
+			}
+			return true
+		})
+	}
+	called = slices.Compact(slices.Sorted(slices.Values(called)))
+	if allowed := allowedMethods(t, "captureFunctions"); !slices.Equal(allowed, called) {
+		t.Errorf("captureFunctions in extension/policy.js has\n%v\nand the binary calls\n%v", allowed, called)
+	}
+}
+
 func TestExtensionListsHoldNothingTooStrong(t *testing.T) {
 	never := regexp.MustCompile(`(?i)cookie|storage|^(Browser|Debugger|IndexedDB)\.|Body|PostData|bringToFront|activateTarget|FileInputFiles`)
 	driving := regexp.MustCompile(`(?i)^(Input|Runtime)\.|script(To|On)|reload|DocumentContent|fulfill|^DOM\.(set|remove|focus)`)

@@ -10,6 +10,7 @@ export const holds = new Map();
 /** After the person cancels the debugging bar, nothing attaches for this long: not even a call already on its way. */
 const stopMs = 3000;
 let stoppedAt = 0;
+const foreignFrame = /different extension/;
 
 /** @param {number} ms */
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -25,10 +26,17 @@ const stopped = () =>
     "Stop, and ask them before going on.",
   );
 
+/** Says whether there was a session of ours to end. @param {number} tabId */
+const detach = (tabId) =>
+  chrome.debugger.detach({ tabId }).then(
+    () => true,
+    () => false,
+  );
+
 /** Says why Chrome itself refuses a tab. @param {unknown} error */
 function refusedByChrome(error) {
   const { message } = Failure.of(error);
-  if (/different extension/.test(message)) {
+  if (foreignFrame.test(message)) {
     return new Failure(
       "RESTRICTED_PAGE",
       "The tab holds a frame of another extension, such as a password manager's menu, so Chrome does not lend it.",
@@ -71,6 +79,9 @@ export class Hold {
   overhear;
   /** While this is set, only the events that it matches are news. @type {RegExp | undefined} */
   only;
+  /** The type of the dialog that the page last opened. */
+  dialog = "";
+  #attached = false;
 
   /**
    * @param {number} tabId
@@ -84,7 +95,12 @@ export class Hold {
   }
 
   /** A DevTools call of the extension's own. @type {(method: string, params?: any, sessionId?: string) => Promise<any>} */
-  raw = (method, params, sessionId) => chrome.debugger.sendCommand({ tabId: this.tabId, sessionId }, method, params);
+  raw = (method, params, sessionId) =>
+    chrome.debugger.sendCommand({ tabId: this.tabId, sessionId }, method, params).catch((error) => {
+      // For a frame that was already on its way when we attached, Chrome refuses calls but does not detach.
+      if (foreignFrame.test(error.message)) this.lost();
+      throw error;
+    });
 
   /** @type {(method: string, params: object, sessionId?: string) => void} */
   tell = (method, params, sessionId = "") => this.link.notify(method, params, `${this.tabId}/${sessionId}`);
@@ -99,9 +115,10 @@ export class Hold {
    */
   async send(method, params, sessionId, ifCutShort) {
     for (;;) {
+      const { losses } = this;
       await this.usable;
       if (this.cause) throw this.cause;
-      const { losses } = this;
+      if (losses !== this.losses) continue;
       try {
         const result = await this.raw(method, params, sessionId);
         if (!this.cause) return result;
@@ -131,9 +148,10 @@ export class Hold {
       if (Date.now() - stoppedAt < stopMs) throw stopped();
       const tab = await lendableTab(this.tabId);
       const error = await chrome.debugger.attach({ tabId: this.tabId }, "1.3").catch((thrown) => thrown);
-      // A hold outlives a worker that crashed, and a detach that Chrome refused.
-      if (!error || /already attached/.test(error.message)) return this.#prepare(tab);
-      if (!cleared && /different extension/.test(error.message)) {
+      if (!error) return this.#prepare(tab);
+      // That is an earlier session of our own, in a state that we do not know.
+      if (/already attached/.test(error.message) && (await detach(this.tabId))) continue;
+      if (!cleared && foreignFrame.test(error.message)) {
         cleared = await this.#guardByScripting("clear");
         if (cleared) deadline = Date.now() + 5000;
       }
@@ -144,6 +162,7 @@ export class Hold {
   /** The page's own answers are not waited for: a dialog may be holding it up. @param {chrome.tabs.Tab} tab */
   async #prepare(tab) {
     if (this.cause) return this.#letGo();
+    this.#attached = true;
     const source = `(${guardFrames})("watch")`;
     this.raw("Page.addScriptToEvaluateOnNewDocument", { source, worldName: "frame-guard" }).catch(() => {});
     if (tab.frozen) this.raw("Page.setWebLifecycleState", { state: "active" }).catch(() => {});
@@ -172,13 +191,15 @@ export class Hold {
     return running.then(Boolean, () => false);
   }
 
-  /** @param {"rest" | number} order */
-  async #guard(order) {
+  /** Runs script text of the extension's own, out of the page's sight. @param {string} expression */
+  async evaluate(expression) {
     const frameId = this.top.id || (await this.raw("Page.getFrameTree")).frameTree.frame.id;
     const world = await this.raw("Page.createIsolatedWorld", { frameId, worldName: "frame-guard" });
-    const expression = `(${guardFrames})(${JSON.stringify(order)})`;
-    await this.raw("Runtime.evaluate", { expression, contextId: world.executionContextId });
+    return (await this.raw("Runtime.evaluate", { expression, contextId: world.executionContextId })).result.value;
   }
+
+  /** @param {"rest" | number} order */
+  #guard = (order) => this.evaluate(`(${guardFrames})(${JSON.stringify(order)})`);
 
   async #beat() {
     for (; !this.cause; await pause(300)) await this.#guard(this.losses).catch(() => {});
@@ -186,6 +207,8 @@ export class Hold {
 
   /** Chrome took the debugger away without the person asking: for a foreign frame, or because the tab is gone. */
   lost() {
+    if (!this.#attached || this.cause) return;
+    this.#attached = false;
     this.losses++;
     for (const sessionId of this.children) this.tell("Target.detachedFromTarget", { sessionId });
     this.children.clear();
@@ -206,7 +229,7 @@ export class Hold {
     const { frame } = (await this.raw("Page.getFrameTree")).frameTree;
     if (frame.loaderId !== this.top.loaderId) this.tell("Page.frameNavigated", { frame });
     this.top = frame;
-    if ((await chrome.tabs.get(this.tabId)).status !== "complete") return;
+    if ((await this.evaluate("document.readyState")) !== "complete") return;
     this.tell("Page.loadEventFired", {});
     this.tell("Page.frameStoppedLoading", { frameId: frame.id });
   }
@@ -224,7 +247,7 @@ export class Hold {
   async #letGo() {
     this.#guardByScripting("rest");
     await Promise.race([this.#guard("rest").catch(() => {}), pause(200)]);
-    await chrome.debugger.detach({ tabId: this.tabId }).catch(() => {}); // Chrome may have done it already
+    await detach(this.tabId);
   }
 }
 
@@ -246,9 +269,14 @@ chrome.debugger.onDetach.addListener(({ tabId = 0 }, reason) => {
     stoppedAt = Date.now();
     noteActivity("Was stopped by you");
     hold?.end(stopped());
-  } else if (hold && !hold.cause) {
-    hold.lost();
+  } else {
+    hold?.lost();
   }
+});
+
+// The debugger outlives a worker that crashed. It would keep the bar up, and the tab's requests paused.
+chrome.debugger.getTargets().then((targets) => {
+  for (const { tabId, attached } of targets) if (tabId && attached && !holds.has(tabId)) detach(tabId);
 });
 
 // The last line of defence: a page from a cache or a service worker, or deep in other sites' frames, is not intercepted.

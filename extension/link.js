@@ -198,7 +198,6 @@ export async function dialPort(link, port, token) {
   const timer = setTimeout(() => link.close(stranger), 10_000);
   try {
     const greeting = await link.receive();
-    if (greeting.error) throw Failure.from(greeting.error);
     /** @param {string} direction */
     const proof = (direction) => sign(token, [direction, "extension", nonce, greeting.nonce, port].join("\n"));
     if (greeting.proof !== (await proof("daemon"))) throw stranger;

@@ -65,6 +65,57 @@ const driveMethods = new Set([
   "Runtime.terminateExecution",
 ]);
 
+/**
+ * The functions in inpage/ for the capture-only level: those that the binary calls, less act.js. The scripts offer
+ * each other more, such as setting any attribute, which would let an argument become script text.
+ */
+const captureFunctions = new Set([
+  "base.describe",
+  "base.heartbeat",
+  "base.nextFrame",
+  "base.noteClosedRoot",
+  "base.noteFrame",
+  "base.undo",
+  "capture.describe",
+  "capture.keepHeights",
+  "capture.pose",
+  "capture.setStill",
+  "capture.single",
+  "capture.stage",
+  "challenge.detect",
+  "challenge.frames",
+  "clutter.floatingFrames",
+  "clutter.hide",
+  "clutter.largeFrames",
+  "design.cornersOf",
+  "design.describe",
+  "design.links",
+  "design.load",
+  "design.showScheme",
+  "design.stylesOf",
+  "find.frameShown",
+  "find.loaded",
+  "find.locate",
+  "find.one",
+  "layers.noteFrames",
+  "layers.summarize",
+  "print.prepare",
+  "read.document",
+  "read.node",
+  "read.page",
+  "redact.apply",
+  "redact.first",
+  "reveal.begin",
+  "reveal.frameShown",
+  "reveal.next",
+  "reveal.prepare",
+  "reveal.windowSize",
+  "search.read",
+  "snapshot.noteListening",
+  "snapshot.outline",
+  "snapshot.root",
+]);
+
 /** The methods that change where a tab is. At the capture-only level they are for the agent's own tabs. */
 const movingMethods = new Set(["Page.navigate", "Page.stopLoading", "Page.handleJavaScriptDialog"]);
 
@@ -93,18 +144,26 @@ export function requireDriving(what) {
  * Throws unless the command is allowed; takes out of `params` what is never passed on.
  * @param {string} method
  * @param {Record<string, any>} params
- * @param {boolean} ownTab Whether an agent opened the tab.
+ * @param {{own: boolean, dialog: string}} tab Whether an agent opened it, and the type of its dialog.
  */
-export function checkCommand(method, params, ownTab) {
+export function checkCommand(method, params, tab) {
   if (driveMethods.has(method)) requireDriving("click, type or run scripts");
   else if (!captureMethods.has(method)) throw new Failure("NOT_ALLOWED", `The extension does not pass on ${method}.`);
-  if (movingMethods.has(method) && !ownTab) requireDriving("change a tab of the person's");
+  if (movingMethods.has(method) && !tab.own) requireDriving("change a tab of the person's");
+  if (method === "Page.handleJavaScriptDialog" && params.accept && tab.dialog !== "beforeunload") {
+    requireDriving("accept a dialog");
+  }
   for (const name of droppedParams[method] ?? []) delete params[name];
   if (method === "Page.navigate" || method === "Network.loadNetworkResource") checkAddress(params.url);
   if (method === "Network.loadNetworkResource" && new URL(params.url).pathname !== "/robots.txt") {
     throw new Failure("NOT_ALLOWED", "The extension fetches nothing but robots.txt outside a page.");
   }
   if (method === "Target.setAutoAttach") params.filter = [{ type: "iframe" }];
+}
+
+/** @param {string} name Of an in-page function, as "script.function". */
+export function checkFunction(name) {
+  if (!captureFunctions.has(name)) requireDriving(`run ${name} in a page`);
 }
 
 /** @param {string} address */

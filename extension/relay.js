@@ -5,10 +5,10 @@ import { Failure } from "./link.js";
 import {
   blockedSite,
   checkCommand,
+  checkFunction,
   isBlocked,
   isRelayed,
   refusalOf,
-  requireDriving,
   stripCredentials,
 } from "./policy.js";
 import { noteActivity } from "./store.js";
@@ -37,12 +37,12 @@ function holdOf(tabId) {
 export async function relay(address, method, params) {
   const [tabId, session] = address.split("/");
   const hold = holdOf(Number(tabId));
-  checkCommand(method, params, hold.own);
+  checkCommand(method, params, hold);
   if (method.startsWith("Input.") || method === "Runtime.evaluate" || method === "Runtime.callFunctionOn") {
     return drive(hold, method, params, session || undefined);
   }
   if (method === "Page.navigate") return navigate(hold, params.url);
-  if (method === "Fetch.enable" || method === "Fetch.disable") {
+  if (method === "Fetch.enable") {
     hold.patterns = params.patterns ?? [];
     return hold.intercept(hold.send.bind(hold));
   }
@@ -147,8 +147,7 @@ async function navigateFromPage(hold, expression) {
   const { overhear } = hold;
   setTimeout(outcome.resolve, 60_000, result);
   await hold.send("Network.enable", {});
-  const world = await hold.send("Page.createIsolatedWorld", { frameId: result.frameId, worldName: "frame-guard" });
-  await hold.send("Runtime.evaluate", { expression, contextId: world.executionContextId });
+  await hold.evaluate(expression);
   return outcome.promise.finally(() => {
     if (hold.overhear === overhear) hold.overhear = undefined;
   });
@@ -158,15 +157,9 @@ async function navigateFromPage(hold, expression) {
 const sources = new Map();
 let scriptCalls = Date.now();
 
-/** @param {string} script */
-function checkScript(script) {
-  if (!/^[a-z][\w-]*$/.test(script)) throw new Failure("NOT_ALLOWED", "The extension runs only its own scripts.");
-  if (script.toLowerCase() === "act") requireDriving("click, type or run scripts");
-}
-
-/** @param {ScriptCall} call */
+/** Loading a script only defines its functions. @param {ScriptCall} call */
 export async function loadScript({ tabId, session, contextId, script }) {
-  checkScript(script);
+  if (!/^[a-z]+$/.test(script)) throw new Failure("NOT_ALLOWED", "The extension runs only its own scripts.");
   if (!sources.has(script)) {
     sources.set(
       script,
@@ -191,7 +184,7 @@ function callOnce(id, ...args) {
 
 /** @param {ScriptCall} call */
 export async function callScript({ tabId, session, contextId, script, function: name, args = [] }) {
-  checkScript(script);
+  checkFunction(`${script}.${name}`);
   const hold = holdOf(tabId);
   if (script === "act") hold.actedAt = Date.now();
   if (script === "read" || script === "snapshot") noteActivity("Read", hold.top.url);
@@ -240,6 +233,7 @@ chrome.debugger.onEvent.addListener(({ tabId = 0, sessionId }, method, /** @type
   if (!hold || hold.cause) return;
   if (method === "Target.attachedToTarget") hold.children.add(params.sessionId);
   if (method === "Target.detachedFromTarget") hold.children.delete(params.sessionId);
+  if (method === "Page.javascriptDialogOpening") hold.dialog = params.type;
   if (!sessionId) {
     if (method === "Page.frameNavigated" && !params.frame.parentId) hold.top = params.frame;
     if (method === "Page.frameStartedNavigating" && params.url.startsWith(location.origin))

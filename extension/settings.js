@@ -42,9 +42,8 @@ async function save({ id, name, value, checked }) {
   /** @type {Record<string, unknown>} */
   const values = { name: value.trim() || "Chrome", port: Number(value), group: checked, hide: chosen("hide") };
   const key = id || name;
-  await chrome.storage.local.set({ [key]: values[key] ?? value.trim() });
   // Another way of connecting needs its own Connect: Chrome asks for the helper's permission only on a click.
-  if (key === "through") await chrome.storage.local.set({ enabled: false });
+  await chrome.storage.local.set({ [key]: values[key] ?? value.trim(), ...(key === "through" && { enabled: false }) });
 }
 
 /** Asks for the helper's permission. A worker that is running does not get the function that comes with it. */

@@ -77,9 +77,12 @@ async function stayConnected() {
   await readSettings();
   if (looping) return;
   looping = true;
-  // Chrome ends a worker that calls none of its functions for 30 s. If it ends ours anyway, the alarm starts it again.
+  // Chrome ends a worker that calls none of its functions for 30 s. If it ends ours anyway, an alarm starts it again.
   const pulse = setInterval(chrome.runtime.getPlatformInfo, 20_000);
-  if (settings.enabled) chrome.alarms.create({ periodInMinutes: 0.5 });
+  // An alarm rings at most every 30 s, which is as long as a call waits for a browser. So several take turns.
+  for (const ms of settings.enabled ? [5000, 12_500, 20_000, 27_500] : []) {
+    chrome.alarms.create(String(ms), { when: Date.now() + ms, periodInMinutes: 0.5 });
+  }
   while (settings.enabled) {
     const began = Date.now();
     const cause = await connectOnce();
