@@ -117,7 +117,7 @@ func (d *doctor) checkWSL() (string, error) {
 	switch {
 	case !inWSL():
 		return "not in WSL", nil
-	case d.record.Build != "" && !d.config.FixedPort:
+	case d.record.Build != "" && d.record.Folder != homePath("extension") && !d.config.FixedPort:
 		return "", fail(errNotSetUp, "Chrome on Windows cannot start the helper in WSL.").
 			hint(`Run ` + "`page-scanner pair`" + `, and choose "A port and a token" in the extension's settings.`)
 	}

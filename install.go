@@ -1,4 +1,4 @@
-// The tools that connect the person's own browser: install, uninstall and pair.
+// Setting up the person's own browser, and taking that back.
 
 package main
 
@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -104,11 +103,16 @@ func install(c *call, args *installArgs) (any, error) {
 		result.Browsers = append(result.Browsers, browser.Name)
 	}
 	const byPort = "run `page-scanner pair`, choose \"A port and a token\" in the settings, paste both and press Connect."
-	if shownFolder != record.Folder {
+	patience := 0.0 // the terminal is needed for another command
+	switch {
+	case shownFolder != record.Folder:
+		result.Steps[1] = "Press Load unpacked and choose " + shownFolder
 		result.Steps[2] = "Page Scanner's settings open. Chrome on Windows cannot start a helper in WSL, so " + byPort
-	} else if len(record.Browsers) == 0 {
+	case len(record.Browsers) == 0:
 		result.Notes = append(result.Notes, "No browser was found. Start yours once and install again, name its folder "+
 			"with --browser-dir, or "+byPort)
+	default:
+		patience = connectPatience(c)
 	}
 	for _, folder := range confinedBrowsers {
 		if _, err := os.Stat(filepath.Join(userHome(), folder)); err == nil {
@@ -116,11 +120,11 @@ func install(c *call, args *installArgs) (any, error) {
 				"the extension's folder: load a copy of the folder from ~/Downloads, then "+byPort)
 		}
 	}
-	// The first connection to a daemon that was already running has an older extension reload.
+	// An older extension reloads when it next connects.
 	if running := readDaemonRecord(); running.Port != 0 && versionNewer(version, running.Version) {
 		askDaemonToLeave(c.ctx, roleReplace)
 	}
-	return awaitConnect(c, result, showInstall, map[bool]float64{true: 300}[isTerminal(os.Stdout) && !c.settings.JSON])
+	return awaitConnect(c, result, showInstall, patience)
 }
 
 // installInto writes the files and the manifests. It also gives the extension's folder as the browser knows it.
@@ -156,7 +160,7 @@ func extensionFolder(ctx context.Context) (path, shown string) {
 		output, err := exec.CommandContext(ctx, "cmd.exe", "/u", "/c", "echo %USERPROFILE%").Output()
 		profile, _ := decodeText(output)
 		shown = strings.TrimSpace(profile) + `\.page-scanner\extension`
-		if err == nil {
+		if err == nil && strings.Contains(profile, `:\`) {
 			if output, err = exec.CommandContext(ctx, "wslpath", "-u", shown).Output(); err == nil {
 				return strings.TrimSpace(string(output)), shown
 			}
@@ -170,53 +174,6 @@ func pasteAdvice() string {
 	return map[string]string{"darwin": " (press Cmd+Shift+G to paste it)", "linux": " (press Ctrl+L to paste it)"}[runtime.GOOS]
 }
 
-// clientSetUp is how to add this binary to an MCP client: a command to run, or text to put in a file.
-type clientSetUp struct {
-	Client string `json:"client"`
-	File   string `json:"file,omitempty"`
-	SetUp  string `json:"setUp"`
-}
-
-func clientSetUps() []clientSetUp {
-	binary, _ := os.Executable()
-	// A link on the PATH outlasts the versioned folder that it points into.
-	if linked, err := exec.LookPath("page-scanner"); err == nil && filepath.IsAbs(linked) && realPath(linked) == realPath(binary) {
-		binary = linked
-	}
-	if strings.Contains(binary, "_npx") { // npx's cache does not last, and install has just made a copy that does
-		binary = helperPath()
-	}
-	server, add := object{"command": binary, "args": []string{"serve"}}, "page-scanner"
-	env := ""
-	if os.Getenv("PAGE_SCANNER_HOME") != "" {
-		server["env"] = object{"PAGE_SCANNER_HOME": homePath()}
-		env = " --env " + shellWord("PAGE_SCANNER_HOME="+homePath())
-	}
-	add += env + " -- " + shellWord(binary) + " serve"
-	under := func(key string) string {
-		data, _ := compactJSON(object{key: object{"page-scanner": server}})
-		return string(data)
-	}
-	return []clientSetUp{
-		{"Claude Code", "", "claude mcp add --scope user " + add},
-		{"Codex", "", "codex mcp add " + add},
-		{"Claude Desktop", "claude_desktop_config.json (Settings, Developer, Edit Config)", under("mcpServers")},
-		{"Cursor", "~/.cursor/mcp.json", under("mcpServers")},
-		{"VS Code", "mcp.json (command MCP: Open User Configuration)", under("servers")},
-	}
-}
-
-// shellWord quotes text as one word of a command line, if it needs that.
-func shellWord(text string) string {
-	switch {
-	case runtime.GOOS == "windows":
-		return `"` + text + `"`
-	case strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789/._-=") == "":
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
 func showInstall(w io.Writer, data []byte) {
 	var result installResult
 	_ = json.Unmarshal(data, &result)
@@ -228,44 +185,10 @@ func showInstall(w io.Writer, data []byte) {
 	for i, step := range result.Steps {
 		lines = append(lines, fmt.Sprintf("  %d. %s", i+1, step))
 	}
-	_, _ = fmt.Fprintln(w, printable(strings.Join(append(lines, result.Notes...), "\n")))
-}
-
-// awaitConnect gives the result as it is, unless a person reads it and there is time to wait. Then it shows the
-// result at once, and confirms the connection. A command that is told to wait with --json reports it in "connected".
-func awaitConnect(c *call, result any, show func(io.Writer, []byte), seconds float64) (any, error) {
-	if c.settings.MCP || seconds == 0 {
-		return result, nil
+	for _, note := range result.Notes {
+		lines = append(lines, "", note)
 	}
-	data, _ := compactJSON(result)
-	if !c.settings.JSON {
-		show(os.Stdout, data)
-		fmt.Println("\nWaiting for the browser to connect. Ctrl+C ends the wait; the set-up stays.")
-	}
-	cl := newClient(settings{}, browserFlags{}, pathRules{})
-	listing, _ := findTool("list_browsers")
-	for deadline := time.Now().Add(time.Duration(seconds * float64(time.Second))); c.ctx.Err() == nil; {
-		answer, err := cl.run(c.ctx, listing, object{}, nil)
-		if err != nil && c.ctx.Err() == nil {
-			return nil, err
-		}
-		var list browserList
-		_ = json.Unmarshal(answer, &list)
-		if at := slices.IndexFunc(list.Browsers, func(b browserEntry) bool { return b.Route == "extension" }); at >= 0 {
-			if c.settings.JSON {
-				connected, _ := compactJSON(object{"connected": list.Browsers[at]})
-				return json.RawMessage(jsonJoin(data, connected)), nil
-			}
-			fmt.Printf("Connected: %s (%s).\n", printable(list.Browsers[at].Label), printable(list.Browsers[at].BrowserID))
-			return nil, nil
-		}
-		if time.Now().After(deadline) {
-			return nil, fail(errNoBrowser, "No browser connected within %g s.", seconds).
-				hint("The set-up stays: press Connect at any time, and check with `page-scanner status`.")
-		}
-		time.Sleep(200 * time.Millisecond)
-	}
-	return nil, nil
+	_, _ = fmt.Fprintln(w, printable(strings.Join(lines, "\n")))
 }
 
 // uninstall takes back everything, or with arguments just those browsers' manifests and those ids.
@@ -326,64 +249,4 @@ func uninstall(c *call, args *installArgs) (any, error) {
 		removed = append(removed, path)
 	}
 	return object{"removed": removed, "next": "Remove Page Scanner in chrome://extensions."}, nil
-}
-
-type pairArgs struct {
-	Rotate bool     `json:"rotate" about:"make a new token" help:"make a new token, and cut every connection that used the old one"`
-	Port   int      `json:"port" arg:"shell" range:"1,65535" about:"move the daemon to this port"`
-	Wait   *float64 `json:"wait" arg:"shell" range:"0,3600" about:"seconds to wait for the browser (300 in a terminal)"`
-	NoWait bool     `json:"noWait" arg:"shell" about:"do not wait"`
-}
-
-func pair(c *call, args *pairArgs) (any, error) {
-	before, err := loadConfig(c.ctx)
-	if err != nil {
-		return nil, err
-	}
-	port, listening := cmp.Or(args.Port, before.Port), 0
-	if w, running, _ := dialRunningDaemon(c.ctx, roleClient); running != "" {
-		if listening = readDaemonRecord().Port; args.Port == 0 && !before.FixedPort {
-			port = listening
-		}
-		if w != nil {
-			_ = w.Close()
-		}
-	}
-	if port != listening {
-		listener, err := listenLoopback(config{Port: port, FixedPort: before.FixedPort || args.Port != 0})
-		if err != nil {
-			return nil, err
-		}
-		port = listener.Addr().(*net.TCPAddr).Port
-		_ = listener.Close()
-		if listening != 0 && !askDaemonToLeave(c.ctx, roleReplace) {
-			return nil, fail(errDaemon, "The daemon is at work on port %d.", listening).hint("Try again later, or run `page-scanner stop`.")
-		}
-	}
-	cfg, err := updateConfig(c.ctx, func(cfg *config) {
-		if cfg.Port, cfg.Paired, cfg.FixedPort = port, true, true; args.Rotate {
-			cfg.Token = randomHex(32)
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	if w, _, err := dialRunningDaemon(c.ctx, roleClient); err == nil { // a handshake has it cut those with an old token
-		_ = w.Close()
-	}
-	seconds := cmp.Or(args.Wait, new(map[bool]float64{true: 300}[isTerminal(os.Stdout) && !c.settings.JSON]))
-	if args.NoWait {
-		*seconds = 0
-	}
-	return awaitConnect(c, object{"port": cfg.Port, "token": cfg.Token,
-		"next": `In the extension's settings choose "A port and a token", paste both and press Connect.`}, showPair, *seconds)
-}
-
-func showPair(w io.Writer, data []byte) {
-	var result struct {
-		Port        int
-		Token, Next string
-	}
-	_ = json.Unmarshal(data, &result)
-	_, _ = fmt.Fprintf(w, "Port:  %d\nToken: %s\n%s\n", result.Port, result.Token, result.Next)
 }

@@ -41,18 +41,6 @@ func readInstallRecord() (record installRecord) {
 	return record
 }
 
-func readJSONFile(path string, value any) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	text, err := decodeText(data)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal([]byte(text), value)
-}
-
 func installJSON(path string, value any) error {
 	data, _ := json.MarshalIndent(value, "", "  ")
 	return installFile(path, append(data, '\n'))

@@ -6,9 +6,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
+	"strings"
 	"time"
 )
 
@@ -73,10 +77,8 @@ func readConfig() (config, error) {
 		return cfg, fail(errConfig, "Cannot read %s: %v.", path, osCause(err)).
 			hint("Make the file yours to read, or set PAGE_SCANNER_HOME to another folder.")
 	}
-	text, err := decodeText(data)
-	if err == nil {
-		err = json.Unmarshal([]byte(text), &cfg)
-	}
+	err = decodeJSONFile(data, &cfg)
+	cfg.Token = strings.TrimSpace(cfg.Token) // as the settings page does
 	switch {
 	case cfg.Version > configVersion:
 		return cfg, fail(errConfig, "%s was written by a newer page-scanner (format %d).", path, cfg.Version).
@@ -89,6 +91,23 @@ func readConfig() (config, error) {
 			hint("Repair the file, or delete it and run `page-scanner install` again. It is left as it is.")
 	}
 	return cfg, nil
+}
+
+func readJSONFile(path string, value any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return decodeJSONFile(data, value)
+}
+
+// decodeJSONFile takes JSON in any encoding that an editor saves it in.
+func decodeJSONFile(data []byte, value any) error {
+	text, err := decodeText(data)
+	if err != nil {
+		return fmt.Errorf("it %w", err)
+	}
+	return json.Unmarshal([]byte(text), value)
 }
 
 // loadConfig reads config.json, creating it on first use.
@@ -115,13 +134,12 @@ func updateConfig(ctx context.Context, change func(*config)) (config, error) {
 	}
 	change(&cfg)
 	path := homePath("config.json")
-	merged := object{}
-	old, _ := os.ReadFile(path)
-	text, _ := decodeText(old)
-	_ = json.Unmarshal([]byte(text), &merged)
-	for _, omittedWhenFalse := range []string{"paired", "fixedPort", "connected"} {
-		delete(merged, omittedWhenFalse)
-	}
+	merged := map[string]json.RawMessage{}
+	_ = readJSONFile(path, &merged)
+	maps.DeleteFunc(merged, func(key string, _ json.RawMessage) bool { // they are read in any letter case
+		_, known := reflect.TypeFor[config]().FieldByNameFunc(func(name string) bool { return strings.EqualFold(name, key) })
+		return known
+	})
 	known, _ := json.Marshal(cfg)
 	_ = json.Unmarshal(known, &merged)
 	data, _ := json.MarshalIndent(merged, "", "  ")

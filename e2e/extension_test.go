@@ -197,10 +197,10 @@ func TestExtensionRecoversSleepingAndInspectedTabs(t *testing.T) {
 	wantAll(t, r.markdownOf(args{"tabId": frozen}), "Unsaved")
 
 	inspected := openByHand(worker, address+"/inspected")
-	page = r.inspect("/inspected")
-	tools := page.call("Target.openDevTools", args{"targetId": page.call("Target.getTargetInfo", nil).str("targetInfo.targetId")})
+	browser := r.inspectBrowser()
+	tools := browser.call("Target.openDevTools", args{"targetId": r.inspect("/inspected").targetID()})
 	wantAll(t, pdfText(t, r.call("scan_page", args{"tabId": inspected}).str("path")), "Still here")
-	page.call("Target.closeTarget", args{"targetId": tools.str("targetId")})
+	browser.call("Target.closeTarget", args{"targetId": tools.str("targetId")})
 }
 
 func TestExtensionStopsWhenThePersonCancels(t *testing.T) {

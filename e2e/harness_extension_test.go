@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"golang.org/x/net/websocket"
 )
 
 const extensionOrigin = "chrome-extension://jpnklmnakemlpfkjgkmpbbfehkhlcplp"
@@ -92,6 +94,19 @@ func (r *rig) worker() *inspector {
 	worker := r.inspect(extensionOrigin + "/worker.js")
 	worker.until("Boolean(globalThis.chrome?.tabs)")
 	return worker
+}
+
+// inspectBrowser gives a connection to the browser itself.
+func (r *rig) inspectBrowser() *inspector {
+	address := strings.Fields(readFile(r.t, filepath.Join(r.profile, "DevToolsActivePort")))
+	socket, err := websocket.Dial("ws://127.0.0.1:"+address[0]+address[1], "", inspectorOrigin)
+	must(r.t, err)
+	r.t.Cleanup(func() { _ = socket.Close() })
+	return &inspector{t: r.t, socket: socket}
+}
+
+func (i *inspector) targetID() string {
+	return i.call("Target.getTargetInfo", nil).str("targetInfo.targetId")
 }
 
 // until waits for an expression to be true.
