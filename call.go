@@ -35,6 +35,15 @@ type settings struct {
 	Wait      *float64 // --wait
 	Dir       string   // the working directory
 	Env       environment
+	// Place is the last that a daemon told this client of its current tab, so that the next daemon can go on there.
+	Place drivePlace
+}
+
+// drivePlace is where a session drives.
+type drivePlace struct {
+	Chosen  string // the browser id that the client asked for, if any
+	Browser string
+	Tab     int
 }
 
 // session is what lasts between one client's calls.
@@ -86,6 +95,7 @@ type call struct {
 	// ask makes a request of the client; fileRequests in client.go lists them.
 	ask    func(ctx context.Context, method string, params, result any) error
 	report func(progressReport)
+	moved  func(drivePlace) // tells the client
 
 	mu       sync.Mutex
 	cleanUps []func()

@@ -182,6 +182,7 @@ func (d *daemon) serveClient(peer bridgePeer) {
 			progress.Call = request.Call
 			l.notify(ctx, "progress", progress)
 		}
+		c.moved = func(place drivePlace) { l.notify(l.ctx, "moved", place) }
 		return d.run(ctx, c, t, args)
 	}
 	l.run()

@@ -14,11 +14,25 @@ scanner.base = (() => {
   const frameIds = new WeakMap();
   /** @type {WeakMap<Element, ShadowRoot>} */
   const closedRoots = new WeakMap();
-  let leaseTimer = 0;
+  let heartbeats = 0;
+  /** Whether a sandbox forbids scripts here. Then no timer, listener or observer of ours is called either. */
+  const scriptless = matchMedia("(scripting: none)").matches;
+
+  /**
+   * A timer that also works where scripts are forbidden, since it then needs no callback.
+   * @param {number} [ms]
+   * @returns {Promise<unknown>}
+   */
+  function pause(ms = 0) {
+    if (!scriptless) return new Promise((resolve) => setTimeout(resolve, ms));
+    const options = { delay: ms + 1000, signal: AbortSignal.timeout(ms) };
+    return Reflect.get(globalThis, "scheduler")
+      .postTask(() => {}, options)
+      .catch(() => {});
+  }
 
   /** Undoes every recorded change, newest first. */
   function undo() {
-    clearTimeout(leaseTimer);
     for (const step of undoSteps.splice(0).reverse()) {
       try {
         step();
@@ -30,11 +44,11 @@ scanner.base = (() => {
 
   /** Renews the lease. It lapses in two stages, so that a heartbeat queued behind a long task still counts. */
   function heartbeat() {
-    clearTimeout(leaseTimer);
+    const beat = ++heartbeats;
     if (undoSteps.length === 0) return;
-    leaseTimer = setTimeout(() => {
-      leaseTimer = setTimeout(undo, leaseMs / 2);
-    }, leaseMs / 2);
+    pause(leaseMs / 2)
+      .then(() => beat === heartbeats && pause(leaseMs / 2))
+      .then(() => beat === heartbeats && undo());
   }
 
   /**
@@ -133,16 +147,8 @@ scanner.base = (() => {
     return found;
   }
 
-  /**
-   * Resolves at the next frame. Chrome draws no frames for a cross-origin frame that is off screen, hence the timer.
-   * @returns {Promise<void>}
-   */
-  function nextFrame() {
-    return new Promise((resolve) => {
-      requestAnimationFrame(() => resolve());
-      setTimeout(resolve, 250);
-    });
-  }
+  /** Resolves at the next frame. Chrome draws no frames for a cross-origin frame that is off screen, hence the timer. */
+  const nextFrame = () => Promise.race([new Promise(requestAnimationFrame), pause(scriptless ? 17 : 250)]);
 
   /**
    * Makes an error that reaches the caller under a name from errors.go.
@@ -162,6 +168,8 @@ scanner.base = (() => {
     parentOf,
     childrenOf,
     allElements,
+    scriptless,
+    pause,
     nextFrame,
     failure,
     /** @type {(root: ShadowRoot) => void} */
