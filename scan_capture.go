@@ -57,11 +57,11 @@ type stagedFrame struct {
 		pdfRect
 		Foreign bool
 	}
-	Headings                     []pdfBookmark
-	Stills                       []pdfRect
-	CutOff, Dark                 bool
-	Ratio                        float64
-	Agent, Language, ContentType string
+	Headings        []pdfBookmark
+	Stills          []pdfRect
+	CutOff, Dark    bool
+	Ratio           float64
+	Agent, Language string
 }
 
 // stagePage opens out a page's panes and frames and pins what floats. The caller holds the page's turn.
@@ -74,9 +74,6 @@ func stagePage(ctx context.Context, p *page, options stageOptions) (*stagedPage,
 	}
 	if err != nil {
 		return nil, err
-	}
-	if top.ContentType == "application/pdf" {
-		return nil, fail(errDownload, "The address is a PDF file, not a page.").hint("Download it instead.")
 	}
 	s.area, s.ratio, s.agent = top.box, top.Ratio, top.Agent
 	if options.element.handle != "" {

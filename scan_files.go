@@ -56,30 +56,6 @@ func addressesFromShell(_ *call, args object) error {
 	return nil
 }
 
-// readTextFile reads a small text file as people save it; "-" is stdin.
-func readTextFile(path string, limit int64) (string, error) {
-	file := os.Stdin
-	if path != "-" {
-		var err error
-		if file, err = os.Open(expandHome(path)); err != nil {
-			return "", fail(errRead, "Cannot read %s: %v.", path, osCause(err)).hint("Check the path.")
-		}
-		defer func() { _ = file.Close() }()
-	}
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if err != nil {
-		return "", fail(errRead, "Cannot read %s: %v.", path, osCause(err)).hint("Check the path.")
-	}
-	if int64(len(data)) > limit {
-		return "", fail(errTooLarge, "%s is over %d KiB.", path, limit>>10).hint("Check that it is the right file.")
-	}
-	text, err := decodeText(data)
-	if err != nil {
-		return "", fail(errBadFile, "The file %s %v.", path, err).hint("Save it as plain text in UTF-8.")
-	}
-	return text, nil
-}
-
 func readAddressList(path string) ([]string, error) {
 	text, err := readTextFile(path, addressListLimit)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -14,6 +15,34 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 )
+
+// readTextFile reads a small text file as people save it; "-" is stdin.
+func readTextFile(path string, limit int64) (string, error) {
+	file := os.Stdin
+	if path != "-" {
+		var err error
+		if file, err = os.Open(expandHome(path)); err != nil {
+			return "", fail(errRead, "Cannot read %s: %v.", path, osCause(err)).hint("Check the path.")
+		}
+		defer func() { _ = file.Close() }()
+	}
+	tooLarge := fail(errTooLarge, "%s is over %d KiB.", path, limit>>10).hint("Check that it is the right file.")
+	if info, err := file.Stat(); err == nil && info.Size() > limit {
+		return "", tooLarge
+	}
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if err != nil {
+		return "", fail(errRead, "Cannot read %s: %v.", path, osCause(err)).hint("Check the path.")
+	}
+	if int64(len(data)) > limit {
+		return "", tooLarge
+	}
+	text, err := decodeText(data)
+	if err != nil {
+		return "", fail(errBadFile, "The file %s %v.", path, err).hint("Save it as plain text in UTF-8.")
+	}
+	return text, nil
+}
 
 // decodeText turns the bytes of a text file into UTF-8 with LF line ends. It takes UTF-8 and UTF-16, with or
 // without a byte order mark, and CRLF or CR line ends. The error completes the sentence "The file ...".

@@ -7,6 +7,7 @@ import (
 	"image"
 	"image/png"
 	"maps"
+	"net/http"
 	"os"
 	"regexp"
 	"slices"
@@ -18,8 +19,9 @@ import (
 // markedPages are in pages/capture, each with the number of its last marker. Those from 900 up must not show.
 var markedPages = map[string]int{
 	"shell-flex.html": 121, "shell-grid.html": 91, "shell-absolute.html": 91, "shell-shadow.html": 120, "frames.html": 96,
-	"fixed.html": 111, "entrances.html": 21, "lazy.html": 6, "feed.html": 150, "recycled.html": 350,
+	"fixed.html": 111, "entrances.html": 21, "lazy.html": 6, "feed.html": 150, "recycled.html": 500,
 	"recycled-window.html": 301, "wide.html": 42, "sideways.html": 17, "drawn.html": 70, "tall.html?36": 36,
+	"patient.html": 10, "backdrop.html": 51,
 }
 
 func loadPNG(t *testing.T, path string) image.Image {
@@ -141,9 +143,6 @@ func TestCaptureIsComplete(t *testing.T) {
 		names := []string{"frames.html", "recycled-window.html", "drawn.html"} // what differs between routes
 		if r.route == "own" {
 			names = slices.Sorted(maps.Keys(markedPages))
-			if only := os.Getenv("ONLY"); only != "" {
-				names = strings.Fields(only)
-			}
 		}
 		checkMarkedPages(t, r, names)
 	})
@@ -176,6 +175,16 @@ func TestCaptureKeepsTheScreensLayout(t *testing.T) {
 	text := pdfText(t, r.call("scan_page", args{"url": site + "/capture/drawn.html"}).str("path"))
 	wantAll(t, text, "typed-value")
 	wantNone(t, text, "hunter2")
+	backed := loadPNG(t, r.call("scan_page", args{"url": site + "/capture/backdrop.html", "format": "png"}).str("path"))
+	if red, _, _, _ := backed.At(50, backed.Bounds().Dy()-50).RGBA(); red>>8 != 0x99 {
+		t.Error("the fixed backdrop does not reach the end")
+	}
+	// The recipe for printing has to allow for a zoomed root, and to do without listeners where scripts are forbidden.
+	sandboxed := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Security-Policy", "sandbox")
+		_, _ = fmt.Fprint(w, `<!doctype html><html style="zoom: 0.8">M0001<div style="height: 3000px"></div>M0002`)
+	})
+	wantMarkers(t, "the zoomed page", markersIn(pdfText(t, r.call("scan_page", args{"url": sandboxed}).str("path"))), 1, 2)
 }
 
 func TestCaptureSaysWhatIsMissing(t *testing.T) {

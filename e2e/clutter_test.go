@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -60,19 +61,30 @@ func TestClutterCases(t *testing.T) {
 	origin, cases := serveCases(t, "clutter.html", "")
 	clean, _ := serveCases(t, "clutter.html", withoutClutter)
 	eachRoute(t, func(t *testing.T, r *rig) {
-		for _, c := range cases {
-			// The routes differ only in how they reach frames and closed shadow roots.
-			if r.route != "own" && !strings.Contains(c.name, "frame") && !strings.Contains(c.name, "closed") {
-				continue
-			}
-			got := r.call("scan_page", args{"url": origin + "/" + c.name, "format": "png"})
-			if hiddenCounts(got) != c.want {
-				t.Errorf("%s: hid %q, want %q", c.name, hiddenCounts(got), c.want)
-			} else if c.want != "" && r.route == "own" {
-				want := r.call("scan_page", args{"url": clean + "/" + c.name, "format": "png", "hide": []string{}})
-				if readFile(t, got.str("path")) != readFile(t, want.str("path")) {
-					t.Errorf("%s does not look like the page without its clutter", c.name)
+		// The routes differ only in how they reach frames and closed shadow roots.
+		cases := slices.DeleteFunc(slices.Clone(cases), func(c checkCase) bool {
+			return r.route != "own" && !strings.Contains(c.name, "frame") && !strings.Contains(c.name, "closed")
+		})
+		scan := func(origin string, cases []checkCase, hide ...string) map[string]result {
+			results := map[string]result{}
+			for some := range slices.Chunk(cases, 50) {
+				var urls []string
+				for _, c := range some {
+					urls = append(urls, origin+"/"+c.name)
 				}
+				for i, res := range r.call("scan_page", args{"urls": urls, "format": "png", "hide": append([]string{}, hide...)}).list("results") {
+					results[some[i].name] = res
+				}
+			}
+			return results
+		}
+		got := scan(origin, cases, "ads", "chat", "consent", "overlays")
+		want := scan(clean, slices.DeleteFunc(slices.Clone(cases), func(c checkCase) bool { return c.want == "" || r.route != "own" }))
+		for _, c := range cases {
+			if got[c.name]["ok"] != true || hiddenCounts(got[c.name]) != c.want {
+				t.Errorf("%s: want %q hidden: %s", c.name, c.want, got[c.name])
+			} else if want[c.name] != nil && readFile(t, got[c.name].str("path")) != readFile(t, want[c.name].str("path")) {
+				t.Errorf("%s does not look like the page without its clutter", c.name)
 			}
 		}
 	})

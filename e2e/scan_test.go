@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"image/jpeg"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -161,6 +162,61 @@ func TestScanOfAPageThatLoopsForEver(t *testing.T) {
 	}
 	wantAll(t, pdfText(t, r.run("scan", privatePage()).str("path")), "Last words")
 	wantNone(t, fmt.Sprint(r.tabAddresses()), stuck)
+}
+
+func TestScanOfAPageThatNeverFinishesLoading(t *testing.T) {
+	r := newRig(t)
+	server := serve(t, func(w http.ResponseWriter, request *http.Request) {
+		w.Header().Set("Content-Type", "text/html")
+		_, _ = fmt.Fprint(w, strings.Repeat("<p>The first part</p>", 100))
+		w.(http.Flusher).Flush()
+		<-request.Context().Done()
+	})
+	call := r.mcp().start("scan_page", args{"url": server})
+	t.Parallel() // other tests run during its 30 s
+	text, _ := call.wait()
+	wantAll(t, text, `"reasons":["loading"]`)
+	wantAll(t, pdfText(t, parse(text).str("path")), "The first part")
+}
+
+func TestScanSurvivesBadPagesAndDisks(t *testing.T) {
+	r := onRoute(t, "own")
+	tabs := r.tabAddresses()
+	untrusted := httptest.NewTLSServer(http.NotFoundHandler())
+	defer untrusted.Close()
+	must(t, os.WriteFile(filepath.Join(r.dir, "file"), nil, 0o600))
+	fails := func(name, words string, arguments ...string) {
+		t.Helper()
+		res, code := r.cli(append([]string{"scan"}, arguments...)...)
+		if code != 1 || res["error"] != name || res.str("hint") == "" || !strings.Contains(res.str("message"), words) {
+			t.Errorf("%v: exit %d: %s", arguments, code, res)
+		}
+	}
+	fails("NAVIGATION_FAILED", "does not resolve", "http://nowhere.invalid/")
+	fails("NAVIGATION_FAILED", "certificate", untrusted.URL)
+	fails("IS_DOWNLOAD", "PDF file", serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "%PDF-1.4") }))
+	fails("WRITE_FAILED", "not a directory", privatePage(), "--out", "file/page.pdf")
+
+	crashing := r.command("scan", site+"/capture/feed.html?endless", "--json")
+	var said strings.Builder
+	crashing.Stdout = &said
+	must(t, crashing.Start())
+	r.inspect("?endless").send("Page.crash", nil)
+	_ = crashing.Wait()
+	wantAll(t, said.String(), "TAB_CRASHED", `"hint"`)
+
+	// A limit on the size of the daemon's files stops a write halfway, as a full disk does.
+	daemon := fmt.Sprint(r.run("status").num("daemon.pid"))
+	output(t, "prlimit", "--pid", daemon, "--fsize=2000:")
+	for _, format := range []string{"pdf", "png", "jpeg"} {
+		fails("WRITE_FAILED", "Cannot write", privatePage(), "--format", format)
+	}
+	output(t, "prlimit", "--pid", daemon, "--fsize=unlimited:")
+
+	if files, now := filesIn(t, r.dir), r.tabAddresses(); len(files) != 1 || !slices.Equal(now, tabs) {
+		t.Errorf("left the files %v and the tabs %v", files, now)
+	}
+	wantAll(t, pdfText(t, r.run("scan", privatePage()).str("path")), "Last words")
 }
 
 func TestVerify(t *testing.T) {

@@ -69,9 +69,21 @@ async function raceOnDocs(bench, ours) {
     "PDF of an open tab, docs (the others use print styles)",
     {
       [us]: checked("a.pdf", wholePDF, () => ours.call("scan_page", { tabId, outputPath: file("a.pdf") })),
-      [peers[0]]: checked("b.pdf", wholePDF, () => playwright.call("browser_pdf_save", { filename: file("b.pdf") }), opened.playwright),
-      [peers[2]]: checked("c.pdf", wholePDF, () => agent.call("agent_browser_pdf", { path: file("c.pdf") }), opened.agent),
-      [floor]: checked("d.pdf", wholePDF, () => bare.send("Page.printToPDF", { printBackground: true }).then(save("d.pdf"))),
+      [peers[0]]: checked(
+        "b.pdf",
+        wholePDF,
+        () => playwright.call("browser_pdf_save", { filename: file("b.pdf") }),
+        opened.playwright,
+      ),
+      [peers[2]]: checked(
+        "c.pdf",
+        wholePDF,
+        () => agent.call("agent_browser_pdf", { path: file("c.pdf") }),
+        opened.agent,
+      ),
+      [floor]: checked("d.pdf", wholePDF, () =>
+        bare.send("Page.printToPDF", { printBackground: true }).then(save("d.pdf")),
+      ),
     },
     { rounds: 3, target },
   );
@@ -83,8 +95,15 @@ async function raceOnDocs(bench, ours) {
     {
       [us]: checked("a.png", wholePNG, () => ours.call("scan_page", { tabId, outputPath: file("a.png") })),
       [peers[1]]: checked("b.png", wholePNG, shoot, () => devTools.call("select_page", { pageId, bringToFront: true })),
-      [peers[2]]: checked("c.png", wholePNG, () => agent.call("agent_browser_screenshot", { path: file("c.png"), fullPage: true })),
-      [floor]: checked("d.png", wholePNG, () => bare.send("Page.captureScreenshot", { captureBeyondViewport: true }).then(save("d.png")), front),
+      [peers[2]]: checked("c.png", wholePNG, () =>
+        agent.call("agent_browser_screenshot", { path: file("c.png"), fullPage: true }),
+      ),
+      [floor]: checked(
+        "d.png",
+        wholePNG,
+        () => bare.send("Page.captureScreenshot", { captureBeyondViewport: true }).then(save("d.png")),
+        front,
+      ),
     },
     { rounds: 2, target },
   );
@@ -105,12 +124,20 @@ async function growth(bench, ours) {
     bench.row(title, "times as long", { [us]: times[1] / times[0] }, { target: "at most 12" });
   }
   const { pid } = JSON.parse(fs.readFileSync(path.join(bench.env.PAGE_SCANNER_HOME, "daemon.json")));
-  bench.row("Daemon at its peak, with a PNG of 200,000 px", "MB", { [us]: memory(pid, "VmHWM") }, { target: "under 150" });
+  bench.row(
+    "Daemon at its peak, with a PNG of 200,000 px",
+    "MB",
+    { [us]: memory(pid, "VmHWM") },
+    { target: "under 150" },
+  );
 }
 
 async function agree(bench, ours) {
-  const urls = Object.entries(realPages).flatMap(([root, names]) => names.map((name) => `${bench.site}/${root}/${name}.html`));
-  const scan = async (format) => (await ours.json("scan_page", { urls, format, pageSize: "auto", fileName: "{n}" })).results;
+  const urls = Object.entries(realPages).flatMap(([root, names]) =>
+    names.map((name) => `${bench.site}/${root}/${name}.html`),
+  );
+  const scan = async (format) =>
+    (await ours.json("scan_page", { urls, format, pageSize: "auto", fileName: "{n}" })).results;
   const [pdfs, pictures] = [await scan("pdf"), await scan("png")];
   const scores = pdfs.map((pdf, i) => {
     assert(pdf.ok && pictures[i].ok && !pdf.httpStatus, JSON.stringify(pdf));
@@ -118,7 +145,12 @@ async function agree(bench, ours) {
     return agreement(`${pdf.path}.png`, pictures[i].path);
   });
   const cell = { value: median(scores), low: Math.min(...scores), high: Math.max(...scores) };
-  bench.row(`The PDF, drawn by pdftoppm, agrees with the PNG, ${urls.length} real pages`, "% of 16 px squares", { [us]: cell }, { higherIsBetter: true });
+  bench.row(
+    `The PDF, drawn by pdftoppm, agrees with the PNG, ${urls.length} real pages`,
+    "% of 16 px squares",
+    { [us]: cell },
+    { higherIsBetter: true },
+  );
 }
 
 export default async function (bench) {

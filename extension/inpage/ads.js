@@ -14,7 +14,8 @@ scanner.ads = (() => {
   const sizes = "300x250 336x280 728x90 970x90 970x250 468x60 320x50 320x100 300x50 300x600 160x600 120x600".split(" ");
 
   /** @param {Element} element */
-  const namesOf = (element) => `${element.id} ${element.getAttribute("class") ?? ""}`;
+  const namesOf = (element) =>
+    `${element.id} ${element.getAttribute("class") ?? ""} ${element.hasAttribute("data-ad") ? "ad" : ""}`;
 
   /** @param {Element} element */
   function sizeRank(element) {

@@ -57,7 +57,8 @@ scanner.capture = (() => {
     if (height <= innerHeight + 1) return height;
     const low = boxes.filter(({ element, box }) => {
       const hangs = `${element.computedStyleMap().get("bottom")}` !== "auto" || box.bottom > innerHeight - 2;
-      return hangs && box.top > innerHeight / 2 && box.top < innerHeight && !element.matches(":modal, :popover-open");
+      const isLow = box.top > innerHeight / (Math.abs(box.bottom - innerHeight) < 2 ? 4 : 2);
+      return hangs && isLow && box.top < innerHeight && !element.matches(":modal, :popover-open");
     });
     const bars = low.filter(({ element, box }) => box.width > innerWidth / 2 && visible(element));
     const barHeight = Math.max(0, ...bars.map(({ box }) => innerHeight - box.top));
@@ -68,7 +69,17 @@ scanner.capture = (() => {
       const opaque = getComputedStyle(element).backgroundColor.startsWith("rgb(");
       const cover = opaque && box.width > innerWidth / 2 && layout.spillOf(element) < 3 && element.textContent?.trim();
       const by = height - Math.max(innerHeight, box.bottom + barHeight);
-      if (!tall || cover || by < 1 || element.matches("img, video, canvas, iframe, svg, :modal")) continue;
+      if (!tall || cover || by < 1) continue;
+      // Text may be readable only on the picture behind it.
+      const pictures =
+        box.width > innerWidth - 2 && !element.textContent.trim() ? [element, ...element.querySelectorAll("*")] : [];
+      const behind = pictures.filter((part) => part.matches("img, video") && boxOf(part).height >= innerHeight);
+      for (const picture of behind)
+        restyle(picture, {
+          ...layout.sizeOf({ width: px(boxOf(picture).width), height: px(height) }),
+          "object-fit": "cover",
+        });
+      if (element.matches("img, video, canvas, iframe, svg, :modal")) continue;
       unfold.pad(element, by);
       unfold.moveDown(element, box.top - boxOf(element).top);
     }
@@ -118,15 +129,16 @@ scanner.capture = (() => {
       sides
         .flatMap((side) => [`padding-${side}`, `border-${side}-width`])
         .reduce((sum, name) => sum + number(style.getPropertyValue(name)), 0);
-    const [width, height] = [box.width - edges(["left", "right"]), box.height - edges(["top", "bottom"])];
+    const zoom = number(style.zoom);
+    const [width, height] = [box.width / zoom - edges(["left", "right"]), box.height / zoom - edges(["top", "bottom"])];
     const auto = `${html().computedStyleMap().get("height")}` === "auto";
-    const [below, beside] = [size.height - box.y - box.height, size.width - box.x - box.width];
+    const [below, beside] = [(size.height - box.y - box.height) / zoom, (size.width - box.x - box.width) / zoom];
     takeFromBody(top);
     restyle(html(), {
       contain: "size layout",
       overflow: "visible",
       "box-sizing": "content-box",
-      margin: `${box.y}px 0 0 ${box.x}px`,
+      margin: `${box.y / zoom}px 0 0 ${box.x / zoom}px`,
       width: px(width),
       "min-width": "0",
       "max-width": "none",
@@ -210,7 +222,13 @@ scanner.capture = (() => {
     topLayer = positioned.filter((element) => element.matches(":modal, :popover-open"));
     if (!top && height <= innerHeight) return { ...size, sideways };
 
+    const backdropParts = ["html::before", "html::after", "body::before", "body::after"].filter((selector) => {
+      const [owner, part] = selector.split("::");
+      const style = getComputedStyle(document.querySelector(owner) ?? html(), `::${part}`);
+      return style.position === "fixed" && number(style.height) >= innerHeight;
+    });
     contain(positioned, top);
+    for (const selector of backdropParts) base.addSheet(`${selector} { height: ${height}px !important }`);
     for (const element of found.backdrops) restyle(element, { "background-attachment": "scroll" });
     const backdrop = `::backdrop { position: absolute !important; width: ${size.width}px; height: ${height}px }`;
     for (const element of topLayer) base.addSheet(backdrop, /** @type {Document} */ (element.getRootNode()));
@@ -221,8 +239,7 @@ scanner.capture = (() => {
 
   /** In a frame that has been made taller, gives blocks that follow the window's height their size back. */
   async function keepHeights() {
-    for (let tries = 0; innerHeight === size.viewHeight && tries < 20; tries++)
-      await new Promise((r) => setTimeout(r, 25));
+    for (let tries = 0; innerHeight === size.viewHeight && tries < 20; tries++) await layout.pause(25);
     const changed = [...heights].flatMap(([element, height]) => {
       const by = height - boxOf(element).height;
       return Math.abs(by) > 0.5 ? { element, height: number(getComputedStyle(element).height) + by } : [];
@@ -266,7 +283,6 @@ scanner.capture = (() => {
       ratio: devicePixelRatio,
       agent: navigator.userAgent,
       language: html().lang,
-      contentType: document.contentType,
       dark: matchMedia("(prefers-color-scheme: dark)").matches,
     };
   }
@@ -301,9 +317,8 @@ scanner.capture = (() => {
       canvas, iframe, frame, :focus { visibility: visible } * { transition: none !important }`;
     const up = `:root, :modal, :popover-open, ::backdrop { translate: 0 ${-slide}px !important }`;
     passing.replaceSync((slide ? up : "") + (canvasOnly ? only : ""));
-    const { style } = html();
     // Our own inline background outranks the sheet.
-    style.setProperty("background-clip", canvasOnly ? "text" : "border-box");
+    restyle(html(), { "background-clip": canvasOnly ? "text" : "border-box" });
     await layout.drawn();
     await layout.drawn();
   }

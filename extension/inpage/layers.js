@@ -44,7 +44,8 @@ scanner.layers = (() => {
   function floats(element, style = getComputedStyle(element)) {
     const { position } = style;
     if (position === "static" || position === "relative" || element === document.body) return false;
-    return position !== "absolute" || Number(style.zIndex) >= 50 || element.matches("dialog, [role$=dialog]");
+    const raised = Number(style.zIndex) >= (element.parentNode === document.body ? 9 : 50);
+    return position !== "absolute" || raised || element.matches("dialog, [role$=dialog]");
   }
 
   /**
@@ -133,6 +134,10 @@ scanner.layers = (() => {
       else sum.links.push({ label, href: String(/** @type {HTMLAnchorElement} */ (element).href) });
     };
     read(root, false);
+    // A long notice has its answers at the end.
+    for (const button of sum.long ? [...root.querySelectorAll("button")].slice(-4) : []) {
+      if (button.checkVisibility()) sum.buttons.push(button.textContent.trim());
+    }
     return sum;
   }
 

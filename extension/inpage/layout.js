@@ -55,10 +55,13 @@ scanner.layout = (() => {
     });
   }
 
-  /** Sorts the drawn elements by the care that they need, each list in document order. */
-  function survey() {
-    /** @type {Record<"scrollers" | "positioned" | "sticky" | "deferred" | "backdrops" | "media", Element[]>} */
-    const found = { scrollers: [], positioned: [], sticky: [], deferred: [], backdrops: [], media: [] };
+  /**
+   * Sorts the drawn elements by the care that they need, each list in document order.
+   * @param {(element: Element) => boolean} [isHole] picks the holes
+   */
+  function survey(isHole) {
+    /** @type {Record<"scrollers" | "positioned" | "sticky" | "deferred" | "backdrops" | "media" | "holes", Element[]>} */
+    const found = { scrollers: [], positioned: [], sticky: [], deferred: [], backdrops: [], media: [], holes: [] };
     const windowOwners = [document.documentElement, overflowOwner()];
     /** @type {Element[]} */
     const clipped = [];
@@ -69,6 +72,7 @@ scanner.layout = (() => {
       if (!element.checkVisibility()) continue;
       const { position, overflow, contentVisibility, backgroundAttachment } = getComputedStyle(element);
       if (position === "fixed" || position === "absolute") found.positioned.push(element);
+      if (isHole?.(element)) found.holes.push(element);
       if (position === "sticky") found.sticky.push(element);
       if (contentVisibility === "auto") found.deferred.push(element);
       if (backgroundAttachment.includes("fixed")) found.backdrops.push(element);
@@ -155,8 +159,18 @@ scanner.layout = (() => {
   /** @type {(scroller: Element, top: number, left?: number) => void} */
   const scroll = (scroller, top, left) => scroller.scrollTo({ top, left, behavior: "instant" });
 
+  /** Whether a sandbox forbids scripts here. Then no timer, listener or observer of ours is called either. */
+  const scriptless = matchMedia("(scripting: none)").matches;
+
+  /** @param {number} ms A timer that needs no callback, and so also works where scripts are forbidden. */
+  const pause = (ms) =>
+    Reflect.get(globalThis, "scheduler")
+      .postTask(() => {}, { delay: ms + 1000, signal: AbortSignal.timeout(ms) })
+      .catch(() => {});
+
   /** Resolves once a frame is drawn and the page's intersection observers have heard of it. */
   async function drawn() {
+    if (scriptless) return pause(17);
     await new Promise((resolve) => {
       const observer = new IntersectionObserver(() => resolve(observer.disconnect()));
       observer.observe(document.documentElement);
@@ -187,6 +201,8 @@ scanner.layout = (() => {
     animations,
     finishAnimations,
     scroll,
+    scriptless,
+    pause,
     drawn,
   };
 })();

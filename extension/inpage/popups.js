@@ -82,7 +82,8 @@ scanner.popups = (() => {
     const policy = /privacy|cookie.?policy/i.test(sum.names + sum.links.map(({ href }) => href));
     const shaped = asks && isBar(box) && !/\d/.test(sum.prose) && !scanner.words.knowsCookie();
     // A bakery says "cookie" in its names and in its text alike, so the two make one sign.
-    return signs(cookie || named, policy || has("privacy", sum.text), answers, asks, shaped) >= 2;
+    const inPassing = !cookie && !named && has("english", sum.text) ? 1 : 0; // an invitation is accepted too
+    return signs(cookie || named, policy || count("privacy", sum.text) > inPassing, answers, asks, shaped) >= 2;
   }
 
   /** @param {Popup} popup */
@@ -92,6 +93,7 @@ scanner.popups = (() => {
     const isLow = innerHeight - box.bottom < 130 || (box.width < 80 && box.top > innerHeight / 3);
     const isSmall = box.width <= 520 && box.height >= 28 && box.height < 0.92 * innerHeight && coverage(layer) < 0.4;
     if (!atSide || !isLow || !isSmall || layer.matches("[role=status], [role=alert], :has(video)")) return false;
+    if (sum.links.some(({ href }) => href.startsWith(`${location.href.split("#")[0]}#`))) return false; // contents
     const chat = has("chat", sum.text + sum.names) || sum.links.some(({ href }) => /\/\/(wa|m)\.me\//.test(href));
     const help = has("help", sum.text + sum.names);
     if (sum.fields.length > 0) {
@@ -122,7 +124,9 @@ scanner.popups = (() => {
     const isPane = coverage(layer) > 0.35 && coverage(layer) < 0.95;
     if (!modal && (isPane || !(canClose(sum) || refusal || wantsEmail || (leadsOn && isBar(box))))) return false;
     const words = count("promotion", sum.text);
-    const percent = /\d ?[%％]|[%％] ?\d/.test(sum.text) && !sum.fields.includes("number");
+    const urges =
+      words > 1 || sum.fields.length > 0 || labelsOf(sum).some((label) => label.length > 1 && !has("close", label));
+    const percent = urges && /\d ?[%％]|[%％] ?\d/.test(sum.text) && !sum.fields.includes("number");
     const isPoster = modal && leadsOn && sum.pictures === 1 && sum.prose === "";
     const found = signs(
       words > 0,
@@ -164,7 +168,9 @@ scanner.popups = (() => {
   function kindOf(layer, veiled, late) {
     const [sum, box] = [scanner.layers.summarizeLayer(layer), boxOf(layer)];
     const isCentral =
-      Math.abs(box.left + box.right - innerWidth) < 40 && box.top < innerHeight / 2 && box.bottom > innerHeight / 3;
+      Math.abs(box.left + box.right - innerWidth) < 40 &&
+      box.top < innerHeight / 2 &&
+      box.bottom > innerHeight / (veiled ? 5 : 3);
     const modal = layer.matches(`${dialogs}, :has(${dialogs})`) || (isCentral && (veiled || coverage(layer) < 0.35));
     const popup = { layer, sum, box, modal, late };
     const kind = classify(popup);

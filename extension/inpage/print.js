@@ -22,7 +22,8 @@ scanner.print = (() => {
   /** Device pixels to a CSS pixel in layout, which emulation does not change: the thinnest line is one of them. */
   function layoutZoom() {
     const sheet = base.addSheet(":root { column-rule: 0.01px solid !important }");
-    const zoom = 1 / number(getComputedStyle(document.documentElement).columnRuleWidth);
+    const style = getComputedStyle(document.documentElement);
+    const zoom = 1 / number(style.columnRuleWidth) / number(style.zoom);
     sheet.replaceSync("");
     return Number.isFinite(zoom) ? Math.round(zoom * 1e4) / 1e4 : 1;
   }
@@ -83,12 +84,13 @@ scanner.print = (() => {
     if (skip > 0 || zoom !== 1) {
       // Sheets are made for the root's box as it is laid out, less its bottom border, and before its transform.
       const room = skip > 0 ? size.height + skip : 0;
+      const own = number(style.zoom);
       const placed = {
-        zoom: `${zoom * number(style.zoom)}`,
-        "border-top-width": px(number(style.borderTopWidth) + (room && room + 0.5) / zoom),
+        zoom: `${zoom * own}`,
+        "border-top-width": px(number(style.borderTopWidth) + (room && room + 0.5) / zoom / own),
         "border-top-style": "solid",
         "border-right-width": "0", // what is wider than the first sheet would be shrunk to fit it
-        transform: `scale(${1 / zoom}) translateY(${skip - room / zoom}px)`,
+        transform: `scale(${1 / zoom}) translateY(${(skip - room / zoom) / own}px)`,
         "transform-origin": `${-number(style.marginLeft)}px ${-number(style.marginTop)}px`,
       };
       styles.push([html, placed]);
@@ -136,6 +138,7 @@ scanner.print = (() => {
       revert(ours.splice(0));
       watcher.takeRecords();
     };
+    if (layout.scriptless) begin();
     addEventListener("beforeprint", begin);
     addEventListener("afterprint", end);
     base.onUndo(() => {

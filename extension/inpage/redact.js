@@ -27,8 +27,9 @@ scanner.redact = (() => {
     if (style.width.endsWith("px")) {
       layout.restyle(element, layout.sizeOf(style));
     } else if (lines.length === 1) {
-      const box = { display: "inline-block", "box-sizing": "border-box", width: layout.px(lines[0].width) };
-      layout.restyle(element, { ...box, "white-space": "nowrap", "text-indent": "0" });
+      const size = layout.sizeOf({ width: layout.px(lines[0].width), height: layout.px(lines[0].height) });
+      const box = { display: "inline-block", "box-sizing": "border-box", "vertical-align": "text-bottom" };
+      layout.restyle(element, { ...box, ...size });
     }
     for (const inner of [element, ...base.allElements(element)]) {
       const shadow = base.shadowOf(inner);

@@ -1,15 +1,16 @@
 // Scrolls through a document as a person would, so that it loads and shows all that it has, and keeps what it showed.
 // A page that does not answer a quick probe has nothing to reveal, and is not scrolled through.
-// Needs: layout, rows
+// Needs: layout, rows, holes
 
 scanner.reveal = (() => {
-  const { base, layout, rows } = scanner;
+  const { base, holes, layout, rows } = scanner;
   const { boxOf, drawn, scroll, spillOf, upFrom } = layout;
+  const { shownOf } = holes;
   /** How long to wait, in ms: for a timer that scrolling set off, for more of a feed, for movement to end. */
-  const patience = { timer: 300, feed: 1000, movement: 700, start: 1500, pictures: 10_000 };
-  /** An endless feed stops after this many loads or this long; waiting on movement stops after this long. */
-  const bounds = { loads: 50, feedMs: 20_000, movementMs: 10_000 };
-  const lookProperties = ["opacity", "visibility", "transform", "translate", "scale", "filter", "clip-path"];
+  const patience = { timer: 300, quietFeed: 650, feed: 1000, movement: 700, start: 1500, pictures: 10_000 };
+  /** An endless feed stops after this many loads or this long; so do waiting on movement and visiting holes. */
+  const bounds = { loads: 50, feedMs: 20_000, movementMs: 10_000, vainVisits: 3 };
+  const lookProperties = "display opacity visibility transform translate scale filter clip-path".split(" ");
 
   /** An element at its most visible. @typedef {{rank: number, shown: number, attributes: Map<string, string>}} Best */
   /** @typedef {{first: Map<string, string | null>, best?: Best & {look: Record<string, string>}}} Restyled */
@@ -19,6 +20,10 @@ scanner.reveal = (() => {
   /** Elements that changed since the last look, and those that never stop. @type {Set<Element>} */
   const moved = new Set();
   let restless = new WeakSet();
+  /** The classes that bars, and the body, had before they answered our scrolling. @type {Map<Element, string>} */
+  const barClasses = new Map();
+  /** @type {ReturnType<typeof layout.survey>} */
+  let found;
   /** When the page first answered the probe, and when its content last changed. */
   let [answeredAt, contentChangedAt] = [0, 0];
   let movementMs = 0;
@@ -56,6 +61,13 @@ scanner.reveal = (() => {
   function floats(element) {
     for (const above of upFrom(element)) {
       const { position, overflowY } = getComputedStyle(above);
+      // A list may draw its rows in a box that sticks, alone in a tall spacer.
+      if (
+        position === "sticky" &&
+        above.matches(":only-child:has(> :nth-child(8))") &&
+        !above.closest("nav, aside, table")
+      )
+        continue;
       if (position === "fixed" || position === "sticky") return above.scrollHeight < 2 * innerHeight;
       if (/auto|scroll/.test(overflowY) && spillOf(above) > 2) return false;
     }
@@ -69,8 +81,12 @@ scanner.reveal = (() => {
       const node = target instanceof ShadowRoot ? target.host : target;
       const element = node instanceof Element ? node : node.parentElement;
       if (!element || document.head?.contains(element)) continue;
-      if (name && (element.getAttribute(name) === oldValue || element.matches("html, body"))) continue;
-      if (!moved.has(element) && floats(element)) continue;
+      if (name && element.getAttribute(name) === oldValue) continue;
+      if ((name && element.matches("html, body")) || (!moved.has(element) && floats(element))) {
+        const isBar = name === "class" && element.clientWidth > innerWidth / 2;
+        if (isBar && !barClasses.has(element)) barClasses.set(element, oldValue?.trim() ?? "");
+        continue;
+      }
       const ofContent = !name || name === "src";
       if (ofContent) rows.note(record);
       if (name && !trackStyle(element).first.has(name)) trackStyle(element).first.set(name, oldValue);
@@ -95,16 +111,6 @@ scanner.reveal = (() => {
       const scripted = animation.constructor === Animation || animation.timeline !== document.timeline;
       return scripted && target && !floats(target) ? [target] : [];
     });
-
-  /** Whether a spinner or the like in view says that more is coming. */
-  function looksBusy() {
-    const turning = layout.animations().flatMap((animation) => {
-      const effect = /** @type {KeyframeEffect | null} */ (animation.effect);
-      return effect?.target && effect.getComputedTiming().endTime === Infinity ? [effect.target] : [];
-    });
-    const signs = [...turning, ...document.querySelectorAll("[aria-busy=true], progress:indeterminate")];
-    return signs.some((sign) => layout.visible(sign) && boxOf(sign).bottom > 0 && boxOf(sign).top < innerHeight);
-  }
 
   /**
    * Waits for a frame in which nothing changes. What is still changing when time is up is ignored from then on.
@@ -135,13 +141,6 @@ scanner.reveal = (() => {
     return changed;
   }
 
-  /** @param {Element} element From 0, for hidden, to 1. */
-  function shownOf(element) {
-    const { left, right } = boxOf(element);
-    const shows = element.checkVisibility({ visibilityProperty: true }) && right > 0 && left < innerWidth;
-    return shows ? Number(getComputedStyle(element).opacity) : 0;
-  }
-
   /** @param {Element} scroller Notes how each restyled element looks when it is best seen, and the rows in view. */
   function look(scroller) {
     for (const target of scriptedTargets()) trackStyle(target);
@@ -151,8 +150,9 @@ scanner.reveal = (() => {
       const { top, bottom } = boxOf(element);
       if (bottom <= view.top || top >= view.bottom) continue;
       const shown = shownOf(element);
-      const rank = shown * 1e5 - Math.abs(top + bottom - view.top - view.bottom);
       const style = getComputedStyle(element);
+      const inPlace = new DOMMatrix(style.transform).isIdentity;
+      const rank = shown * 1e5 + (inPlace ? 1e4 : 0) - Math.abs(top + bottom - view.top - view.bottom);
       if ((entry.best && entry.best.rank > rank) || style.position === "fixed") continue;
       const attributes = new Map([...element.attributes].map(({ name, value }) => [name, value]));
       const look = Object.fromEntries(lookProperties.map((name) => [name, style.getPropertyValue(name)]));
@@ -197,18 +197,23 @@ scanner.reveal = (() => {
    * @param {Element} scroller
    * @param {number} lag how long the page takes to answer a scroll
    * @param {boolean} expectMore whether to wait at the end even if it has not grown
+   * @param {number} loads how often it has grown already
    * @returns {Steps}
    */
-  async function* sweep(scroller, lag, expectMore) {
+  async function* sweep(scroller, lag, expectMore, loads) {
     const began = now();
     const whole = scroller === layout.page();
     if (!whole) scroller.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
-    const snaps = whole ? document.documentElement : scroller;
-    if (getComputedStyle(snaps).scrollSnapType !== "none") layout.restyle(snaps, { "scroll-snap-type": "none" });
+    // Snapping would skip places, and anchoring runs away in a list that moves its spacers.
+    layout.restyle(whole ? document.documentElement : scroller, {
+      "scroll-snap-type": "none",
+      "overflow-anchor": "none",
+    });
+    observer?.takeRecords();
     const screen = Math.min(scroller.clientHeight, innerHeight);
     scroll(scroller, -1e9);
     const start = scroller.scrollTop; // below zero in a pane that fills from the bottom
-    let [end, loads, silentSteps] = [spillOf(scroller), 0, 0];
+    let [end, silentSteps] = [spillOf(scroller), 0];
     for (let y = 0; y < limits.height && !late(); ) {
       scroll(scroller, start + y);
       const scrolledAt = now();
@@ -216,7 +221,7 @@ scanner.reveal = (() => {
       silentSteps = changed.size > 0 ? 0 : silentSteps + 1;
       if (silentSteps > 8) lag = 0; // it was a clock, not an answer
       if (y >= spillOf(scroller) - 1) {
-        const more = loads > 0 || looksBusy() || (expectMore && contentChangedAt > scrolledAt);
+        const more = loads > 0 || holes.looksBusy(found.holes) || (expectMore && contentChangedAt > scrolledAt);
         const wait = more ? patience.feed : expectMore ? patience.timer : 0;
         if (wait > 0) yield* settle(wait, () => y < spillOf(scroller) - 100);
       }
@@ -232,10 +237,31 @@ scanner.reveal = (() => {
       const entrances = changed.size > 0 && contentChangedAt < scrolledAt;
       y = Math.min(y + screen * (entrances ? 0.5 : 0.85), spillOf(scroller));
     }
-    missing.outOfTime ||= late();
-    scroll(scroller, -1e9);
-    yield* settle(lag);
-    look(scroller);
+  }
+
+  /**
+   * Stays a while at each hole that is left, for a page that answers only now and then, or only a reader who stops.
+   * @param {Element} scroller
+   * @param {Element[]} left
+   * @returns {AsyncGenerator<void, boolean, boolean>} whether any was filled
+   */
+  async function* visitHoles(scroller, left) {
+    /** For each kind of hole, whether staying has helped. @type {Map<string, boolean>} */
+    const helped = new Map();
+    let vain = 0;
+    for (const hole of left) {
+      const [kind, filled] = [holes.kindOf(hole), () => !hole.checkVisibility() || !holes.isHole(hole)];
+      const seen = restyled.has(hole) && !hole.matches("img") ? restyled.get(hole)?.best?.shown === 1 : filled();
+      if (seen || helped.get(kind) === false) continue;
+      if (late() || vain >= bounds.vainVisits) break;
+      hole.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
+      yield* settle(patience.timer, () => (layout.finishAnimations(), filled()));
+      helped.set(kind, helped.get(kind) || filled());
+      vain = filled() ? 0 : vain + 1;
+      if (filled()) for (const above of upFrom(hole)) delete restyled.get(above)?.best;
+      look(scroller);
+    }
+    return [...helped.values()].includes(true);
   }
 
   /**
@@ -301,7 +327,7 @@ scanner.reveal = (() => {
 
   /** Surveys the page, and has the browser load and lay out what it was putting off. */
   function hurry() {
-    const found = layout.survey();
+    found = layout.survey(document.scripts.length > 0 && !layout.scriptless ? holes.isHole : undefined);
     for (const element of found.media) {
       if (/^lazy$/i.test(element.getAttribute("loading") ?? "")) layout.setAttribute(element, "loading", "eager");
     }
@@ -310,7 +336,7 @@ scanner.reveal = (() => {
     }
     remember(found.scrollers);
     observer?.takeRecords();
-    return found.deferred.length > 0 ? { ...found, scrollers: layout.survey().scrollers } : found;
+    if (found.deferred.length > 0) found.scrollers = layout.survey().scrollers;
   }
   /** @type {MutationObserver | undefined} */
   let observer;
@@ -319,23 +345,27 @@ scanner.reveal = (() => {
   async function* visit() {
     observer = layout.observe(notice);
     yield* settle(document.readyState === "complete" ? 0 : patience.pictures, () => document.readyState === "complete");
-    const scripted = document.scripts.length > 0;
+    const scripted = document.scripts.length > 0 && !layout.scriptless;
     const empty = () => (document.body?.innerText ?? "").length < 20 && !document.querySelector("img, canvas, iframe");
-    const starting = () => looksBusy() || (document.getElementsByTagName("*").length < 100 && empty());
+    const starting = () => holes.looksBusy(found.holes) || (document.getElementsByTagName("*").length < 100 && empty());
     const started = yield* settle(scripted && starting() ? patience.start : 0, () => !starting(), patience.start);
-    let found = started.size > 0 || !firstSurvey ? hurry() : firstSurvey;
+    if (started.size > 0) hurry();
 
     const inner = found.scrollers.filter((scroller) => spillOf(scroller) > 2 && scroller.localName !== "textarea");
     const scrollers = spillOf(layout.page()) > 2 ? [layout.page(), ...inner] : inner;
     // Feeds begin short, and a picture with a stand-in address waits for a script.
     const short = scrollers.every((scroller) => scroller.scrollHeight < 8 * innerHeight);
     const standIns = found.media.some((e) => e.matches("img:not([src], [srcset]), [data-src], img[src^='data:']"));
-    const wait = scripted && (short || standIns) ? patience.timer : 0;
+    const ends = scripted
+      ? scrollers.filter((scroller) => scroller === layout.page() || layout.isLarge(scroller)).map(holes.endOf)
+      : [];
+    const mayFeed = ends.includes("marker") || (short && ends.includes("items"));
+    const wait = mayFeed ? patience.quietFeed : scripted && (short || standIns) ? patience.timer : 0;
     const heights = scrollers.map(spillOf);
     const { changed, lag } = scrollers.length > 0 ? yield* probe(scrollers, wait) : { changed: started, lag: 0 };
-    const answers = [...changed, ...scriptedTargets()];
-    const answering = new Set(answers.flatMap((element) => [...upFrom(element)].find((e) => inner.includes(e)) ?? []));
-    if (answers.some((element) => ![...upFrom(element)].some((e) => inner.includes(e)))) answering.add(layout.page());
+    /** @param {Element} element */
+    const paneOf = (element) => [...upFrom(element)].find((above) => inner.includes(above)) ?? layout.page();
+    const answering = new Set([...changed, ...scriptedTargets()].map(paneOf));
 
     /** @type {Element[]} */
     const recycled = [];
@@ -344,31 +374,41 @@ scanner.reveal = (() => {
       // The squeeze does not reach into panes, so those large enough to hold a page are always scrolled through.
       const holdsPage = scripted && scroller !== layout.page() && scroller.clientHeight > innerHeight / 2;
       const grew = spillOf(scroller) > heights[i];
-      if (!answering.has(scroller) && !holdsPage && !grew) continue;
-      yield* sweep(scroller, lag, answering.has(scroller) || grew);
+      const answers = answering.has(scroller) || grew;
+      if (answers || holdsPage) yield* sweep(scroller, lag, answers, Number(grew));
+      const left = found.holes.filter((hole) => paneOf(hole) === scroller && !floats(hole) && layout.reachable(hole));
+      if (!(yield* visitHoles(scroller, left)) && !answers && !holdsPage) continue;
+      missing.outOfTime ||= late();
+      scroll(scroller, -1e9);
+      yield* settle(lag);
+      look(scroller);
       swept = true;
       observer.disconnect();
       recycled.push(...rows.restore(scroller));
       observer = layout.observe(notice);
     }
     for (const scroller of scrollers) scroll(scroller, -1e9);
-    yield* settle(0);
-    if (swept) found = hurry();
+    // A header that hid while we went down may take a moment to come back.
+    yield* settle(patience.timer, () =>
+      [...barClasses].every(([bar, was]) => (bar.getAttribute("class") ?? "").trim() === was),
+    );
+    if (swept) hurry();
     observer.disconnect();
     layout.finishAnimations();
     keepShown(recycled);
     await loaded(found.media);
     layout.finishAnimations();
   }
-  /** @type {ReturnType<typeof layout.survey> | undefined} */
-  let firstSurvey;
 
   /** Notes what must be put back, and gives the content the whole width of the window, as screenshots do. */
   function prepare() {
+    if (document.contentType === "application/pdf") {
+      throw base.failure("IS_DOWNLOAD", "The address is a PDF file, not a page.", "Download it instead.");
+    }
     if (remembered) return;
     remember([]);
     base.addSheet(":root { scrollbar-width: none !important }");
-    firstSurvey = hurry();
+    hurry();
   }
 
   /**
@@ -382,11 +422,11 @@ scanner.reveal = (() => {
     missing = { endless: false, outOfTime: false, pictures: 0 };
     [restless, movementMs, steps] = [new WeakSet(), 0, visit()];
     base.onUndo(() => {
-      [steps, firstSurvey] = [undefined, undefined];
-      for (const each of [restyled, moved]) each.clear();
+      steps = undefined;
+      for (const each of [restyled, moved, barClasses]) each.clear();
       rows.forget();
     });
-    return spillOf(layout.page()) > 2 || Boolean(firstSurvey?.scrollers.length);
+    return spillOf(layout.page()) > 2 || found.scrollers.length > 0;
   }
 
   /** @type {(id: string, scrollTo: boolean) => boolean} Whether a child frame is shown. */

@@ -61,9 +61,10 @@ scanner.unfold = (() => {
     const stop = boxes.findIndex((box) => box === document.documentElement || later.includes(box));
     const levels = boxes.slice(0, stop < 0 ? undefined : stop).map((box, i) => {
       const before = boxOf(box);
-      const lifted = /absolute|fixed/.test(getComputedStyle(box).position);
+      const { position } = getComputedStyle(box);
+      const lifted = position === "absolute" || position === "fixed";
       const flows = !lifted && boxes[i + 1] && !getComputedStyle(boxes[i + 1]).display.includes("grid");
-      const below = (flows ? [] : siblingsOf(box))
+      const below = (flows || position === "fixed" ? [] : siblingsOf(box))
         .map((sibling) => ({ sibling, gap: boxOf(sibling).top - before.bottom }))
         .filter(({ sibling, gap }) => gap > -2 && getComputedStyle(sibling).position !== "fixed");
       return { box, before, lifted, below, spill: spillOf(box) };
@@ -99,7 +100,12 @@ scanner.unfold = (() => {
     layout.scroll(pane, -1e9);
     const side = pane.scrollTop < 0 ? "padding-top" : "padding-bottom"; // a pane that fills from the bottom
     const grow = () => {
-      restyle(pane, { "overflow-y": "hidden", "scrollbar-gutter": bar > 2 ? "stable" : "auto" });
+      const gutter = bar > 2 ? "stable" : "auto";
+      restyle(pane, {
+        "overflow-y": "hidden",
+        "scrollbar-gutter": gutter,
+        "perspective-origin": style.perspectiveOrigin,
+      });
       pad(pane, by, side);
       layout.scroll(pane, 0);
     };
