@@ -172,7 +172,10 @@ func TestCaptureKeepsTheScreensLayout(t *testing.T) {
 	if squares[111][0].Y < squares[110][0].Y {
 		t.Errorf("the fixed footer is at %v, above the last line at %v", squares[111], squares[110])
 	}
-	text := pdfText(t, r.call("scan_page", args{"url": site + "/capture/drawn.html"}).str("path"))
+	drawn := r.call("scan_page", args{"url": site + "/capture/drawn.html", "captureWidth": "a4"}).str("path")
+	text := pdfText(t, drawn)
+	wantMarkers(t, "the sheets", markersIn(text), 1, 70)
+	wantAll(t, output(t, "pdffonts", drawn), "KaTeX_Main-Bold")
 	wantAll(t, text, "typed-value")
 	wantNone(t, text, "hunter2")
 	backed := loadPNG(t, r.call("scan_page", args{"url": site + "/capture/backdrop.html", "format": "png"}).str("path"))

@@ -1,6 +1,6 @@
 // Hides advertisements, consent banners, chat widgets and unasked-for promotions, until undo. Nothing is clicked.
 // A known vendor's element is hidden on sight; popups.js and ads.js judge the rest.
-// Needs: layers, popups, ads, challenge, read
+// Needs: layers, layout, popups, ads, challenge, read
 
 scanner.clutter = (() => {
   const { setStyles, parentOf, frameId, onUndo } = scanner.base;
@@ -36,6 +36,8 @@ scanner.clutter = (() => {
   let frames = [];
   /** @type {Element[]} */
   let layers = [];
+  /** @type {{counts: Record<string, number>} | undefined} The last answer, for as long as nothing has changed. */
+  let standing;
 
   /** @type {(outer: Element, inner: Element) => boolean} */
   const holds = (outer, inner) => closest(inner, (element) => element === outer) !== null;
@@ -127,7 +129,7 @@ scanner.clutter = (() => {
    */
   function gather(withAds) {
     /** @type {Element[][]} */
-    const [known, strips, slots, labels] = [[], [], [], []];
+    const [known, strips, slots, labels, hosts] = [[], [], [], [], []];
     [frames, layers] = [[], []];
     /** @param {Document | ShadowRoot} root */
     const query = (root) => {
@@ -141,12 +143,13 @@ scanner.clutter = (() => {
     walk((element, style, depth) => {
       const shadow = scanner.base.shadowOf(element);
       if (shadow) query(shadow);
+      if (shadow || element.localName.includes("-")) hosts.push(element);
       if (floats(element, style)) layers.push(element);
       else if (depth > 0 && depth < 4 && strips.length < 2000) strips.push(element);
       if (withAds && scanner.ads.isNamed(element)) slots.push(element);
       if (withAds && isLabel(element)) labels.push(element);
     });
-    return { known, strips, slots: withAds ? [...slots, ...frames] : [], labels };
+    return { known, strips, slots: withAds ? [...slots, ...frames] : [], labels, hosts };
   }
 
   /**
@@ -154,11 +157,12 @@ scanner.clutter = (() => {
    * @param {string[]} kinds
    */
   function hide(kinds) {
-    const { known, strips, slots, labels } = gather(kinds.includes("ads"));
+    if (standing) return standing;
+    const { known, strips, slots, labels, hosts } = gather(kinds.includes("ads"));
     if (!firstSeen) {
       firstSeen = new Set(layers.filter((layer) => isShown(layer) && coverage(layer) > 0));
       onUndo(() => {
-        firstSeen = undefined;
+        [firstSeen, standing] = [undefined, undefined];
         hidden.clear();
       });
     }
@@ -204,7 +208,15 @@ scanner.clutter = (() => {
     frames = frames.filter((frame) => frame.clientHeight > 30 && isShown(frame) && isOpen(frame));
     const counts = Object.fromEntries(kinds.map((kind) => [kind, 0]));
     for (const kind of hidden.values()) if (kind in counts) counts[kind]++;
-    return { counts, frames: frames.some((frame) => isFloating(frame) || isLarge(frame)), sealed: isSealed(strips) };
+    const sealed = isSealed(strips);
+    if (!sealed && hosts.length + frames.length === 0 && document.readyState === "complete") {
+      standing = { counts };
+      const observer = scanner.layout.observe(() => {
+        standing = undefined;
+        observer.disconnect();
+      });
+    }
+    return { counts, frames: frames.some((frame) => isFloating(frame) || isLarge(frame)), sealed };
   }
 
   /**

@@ -62,6 +62,7 @@ scanner.layout = (() => {
   function survey(isHole) {
     /** @type {Record<"scrollers" | "positioned" | "sticky" | "deferred" | "backdrops" | "media" | "holes", Element[]>} */
     const found = { scrollers: [], positioned: [], sticky: [], deferred: [], backdrops: [], media: [], holes: [] };
+    /** @type {Element[]} */
     const windowOwners = [document.documentElement, overflowOwner()];
     /** @type {Element[]} */
     const clipped = [];

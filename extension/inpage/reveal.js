@@ -255,7 +255,10 @@ scanner.reveal = (() => {
       if (seen || helped.get(kind) === false) continue;
       if (late() || vain >= bounds.vainVisits) break;
       hole.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
-      yield* settle(patience.timer, () => (layout.finishAnimations(), filled()));
+      yield* settle(patience.timer, () => {
+        layout.finishAnimations();
+        return filled();
+      });
       helped.set(kind, helped.get(kind) || filled());
       vain = filled() ? 0 : vain + 1;
       if (filled()) for (const above of upFrom(hole)) delete restyled.get(above)?.best;
@@ -344,8 +347,9 @@ scanner.reveal = (() => {
   /** @returns {Steps} */
   async function* visit() {
     observer = layout.observe(notice);
-    yield* settle(document.readyState === "complete" ? 0 : patience.pictures, () => document.readyState === "complete");
+    if (document.readyState !== "complete") yield* settle(patience.pictures, () => document.readyState === "complete");
     const scripted = document.scripts.length > 0 && !layout.scriptless;
+    // biome-ignore lint/performance/useDomNodeTextContent: the text of scripts must not count
     const empty = () => (document.body?.innerText ?? "").length < 20 && !document.querySelector("img, canvas, iframe");
     const starting = () => holes.looksBusy(found.holes) || (document.getElementsByTagName("*").length < 100 && empty());
     const started = yield* settle(scripted && starting() ? patience.start : 0, () => !starting(), patience.start);

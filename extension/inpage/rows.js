@@ -128,6 +128,7 @@ scanner.rows = (() => {
     /** @param {Element} element */
     const scrolls = (element) =>
       element === scroller || (layout.spillOf(element) > 2 && /auto|scroll/.test(getComputedStyle(element).overflowY));
+    /** @type {Element[]} */
     const top = [document.documentElement, layout.overflowOwner()];
     return [...lists.keys()]
       .map((list) => ({ list, path: [...layout.upFrom(list)].filter((element) => !top.includes(element)) }))
