@@ -68,8 +68,8 @@ func readAddressList(path string) ([]string, error) {
 	return addresses, nil
 }
 
-// parseAddressList takes an address from each line, past comments, a spreadsheet's heading, quotes and other columns,
-// and the marks of a Markdown list. A line that holds none is kept as it is, to fail under its own name.
+// parseAddressList takes an address from each line, past comments, a spreadsheet's title and heading, quotes and other
+// columns, and the marks of a Markdown list. A line that holds none is kept as it is, to fail under its own name.
 func parseAddressList(text string) (addresses []string) {
 	marks := regexp.MustCompile(`^([-*•]|\d+[.)])\s+`)
 	link := regexp.MustCompile(`^\[.*\]\((\S+)\)$`)
@@ -77,14 +77,15 @@ func parseAddressList(text string) (addresses []string) {
 	columns := regexp.MustCompile(`\t|\s+#|"\s*[,;]\s*|\s*[,;]\s*"|[,;](\s+|$)`)
 	looksRight := regexp.MustCompile(`^\S*[./:]\S+$|^localhost$`)
 	heading := regexp.MustCompile(`(?i)(^|[\s,;"])(urls?|links?|address(es)?|(web)?sites?|pages?)($|[\s,;"])`)
-	separator := ""
+	separator, begun := "", false
 	for line := range strings.Lines(text) {
 		line = strings.Trim(line, " \t\n\u00a0\u200b\ufeff\x1a")
 		line = link.ReplaceAllString(marks.ReplaceAllString(line, ""), "$1")
-		if strings.Trim(line, `,;"`) == "" || line[0] == '#' || strings.HasPrefix(line, "sep=") {
+		if strings.Trim(line, `,;"`) == "" || line[0] == '#' || strings.HasPrefix(line, "sep=") || strings.HasPrefix(line, "```") {
 			continue
 		}
-		if addresses == nil && !strings.ContainsAny(line, "./:") && heading.MatchString(line) {
+		if !begun && !strings.ContainsAny(line, "./:") && heading.MatchString(line) {
+			addresses = nil // a title
 			if at := strings.IndexAny(line, ",;"); at >= 0 {
 				separator = line[at : at+1]
 			}
@@ -101,7 +102,7 @@ func parseAddressList(text string) (addresses []string) {
 		if at < 0 {
 			at = slices.IndexFunc(cells, looksRight.MatchString)
 		}
-		addresses = append(addresses, cmp.Or(cells[max(at, 0)], line))
+		addresses, begun = append(addresses, cmp.Or(cells[max(at, 0)], line)), begun || at >= 0
 	}
 	return addresses
 }

@@ -15,7 +15,7 @@ func TestAddressListGivesBackWhatWasWritten(t *testing.T) {
 		// Each form is a heading and a row.
 		heading, row, _ := strings.Cut(pick("|%s", "URL|%s", "# my list|  %s\t", `|"%s"`, "|- %s", "|12. %s", "|<%s>",
 			"|* [A page](%s)", "|%s # read later", "Name\tLink|A page\t%s", `name,url|"Rivers, lakes","%s"`,
-			"sep=;\nAddress;Note|\"%s\";seen", "|%s,", "Links to keep\n\nURL|%s"), "|")
+			"sep=;\nAddress;Note|\"%s\";seen", "|%s,", "Weekly report\n\nURL|%s", "```|%s"), "|")
 		var want []string
 		text := heading + "\n"
 		for range 1 + random.Intn(5) {

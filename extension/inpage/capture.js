@@ -239,7 +239,7 @@ scanner.capture = (() => {
 
   /** In a frame that has been made taller, gives blocks that follow the window's height their size back. */
   async function keepHeights() {
-    for (let tries = 0; innerHeight === size.viewHeight && tries < 20; tries++) await layout.pause(25);
+    for (let tries = 0; innerHeight === size.viewHeight && tries < 20; tries++) await base.pause(25);
     const changed = [...heights].flatMap(([element, height]) => {
       const by = height - boxOf(element).height;
       return Math.abs(by) > 0.5 ? { element, height: number(getComputedStyle(element).height) + by } : [];

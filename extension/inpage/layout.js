@@ -160,18 +160,9 @@ scanner.layout = (() => {
   /** @type {(scroller: Element, top: number, left?: number) => void} */
   const scroll = (scroller, top, left) => scroller.scrollTo({ top, left, behavior: "instant" });
 
-  /** Whether a sandbox forbids scripts here. Then no timer, listener or observer of ours is called either. */
-  const scriptless = matchMedia("(scripting: none)").matches;
-
-  /** @param {number} ms A timer that needs no callback, and so also works where scripts are forbidden. */
-  const pause = (ms) =>
-    Reflect.get(globalThis, "scheduler")
-      .postTask(() => {}, { delay: ms + 1000, signal: AbortSignal.timeout(ms) })
-      .catch(() => {});
-
   /** Resolves once a frame is drawn and the page's intersection observers have heard of it. */
   async function drawn() {
-    if (scriptless) return pause(17);
+    if (base.scriptless) return base.pause(17);
     await new Promise((resolve) => {
       const observer = new IntersectionObserver(() => resolve(observer.disconnect()));
       observer.observe(document.documentElement);
@@ -202,8 +193,6 @@ scanner.layout = (() => {
     animations,
     finishAnimations,
     scroll,
-    scriptless,
-    pause,
     drawn,
   };
 })();

@@ -138,7 +138,7 @@ scanner.print = (() => {
       revert(ours.splice(0));
       watcher.takeRecords();
     };
-    if (layout.scriptless) begin();
+    if (base.scriptless) begin();
     addEventListener("beforeprint", begin);
     addEventListener("afterprint", end);
     base.onUndo(() => {

@@ -120,13 +120,14 @@ scanner.reveal = (() => {
    * @returns {AsyncGenerator<void, Set<Element>, boolean>} the elements that changed
    */
   async function* settle(wait, enough = () => false, limit = patience.movement) {
-    const began = now();
+    let began = 0;
     /** @type {Set<Element>} */
     const changed = new Set();
     for (let [waits, busyFrames, busyMs] = [0, 0, 0]; !late(); ) {
       const frameBegan = now();
       await drawn();
       const spent = now() - frameBegan;
+      began ||= now(); // the page hears of a scroll with the next frame, however long that takes
       if ((yield) && ++waits < 10) continue;
       const fresh = [...moved];
       moved.clear();
@@ -330,7 +331,7 @@ scanner.reveal = (() => {
 
   /** Surveys the page, and has the browser load and lay out what it was putting off. */
   function hurry() {
-    found = layout.survey(document.scripts.length > 0 && !layout.scriptless ? holes.isHole : undefined);
+    found = layout.survey(document.scripts.length > 0 && !base.scriptless ? holes.isHole : undefined);
     for (const element of found.media) {
       if (/^lazy$/i.test(element.getAttribute("loading") ?? "")) layout.setAttribute(element, "loading", "eager");
     }
@@ -348,7 +349,7 @@ scanner.reveal = (() => {
   async function* visit() {
     observer = layout.observe(notice);
     if (document.readyState !== "complete") yield* settle(patience.pictures, () => document.readyState === "complete");
-    const scripted = document.scripts.length > 0 && !layout.scriptless;
+    const scripted = document.scripts.length > 0 && !base.scriptless;
     // biome-ignore lint/performance/useDomNodeTextContent: the text of scripts must not count
     const empty = () => (document.body?.innerText ?? "").length < 20 && !document.querySelector("img, canvas, iframe");
     const starting = () => holes.looksBusy(found.holes) || (document.getElementsByTagName("*").length < 100 && empty());
