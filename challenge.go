@@ -36,6 +36,7 @@ type webpage struct {
 // challengeSighting is one look at a page.
 type challengeSighting struct {
 	webpage
+	Status     int // of HTTP
 	Challenges []string
 	Frames     bool // some of its frames are large enough to hold what blocks it
 	Loading    bool // its HTML is still arriving

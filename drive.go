@@ -6,10 +6,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -91,7 +93,7 @@ func (c *call) load(typed string, need tabNeed) (*actionReply, error) {
 		if need.fresh {
 			reply.ID = t.tab
 		}
-		load, err := t.navigate(ctx, address)
+		load, err := t.navigateToUse(ctx, address)
 		t.acted, reply.URL = isKind(err, errDialog), address
 		t.mu.Lock()
 		defer t.mu.Unlock()
@@ -103,7 +105,7 @@ func (c *call) load(typed string, need tabNeed) (*actionReply, error) {
 		case isKind(err, errDownload):
 			return nil
 		case load.Unfinished:
-			reply.Message = "The page was still loading after 30 s, and was stopped."
+			t.under.loading, reply.Message = false, "Parts of the page have not loaded."
 		case err != nil && !t.acted:
 			t.navigated = false
 			if need.fresh {
@@ -112,6 +114,30 @@ func (c *call) load(typed string, need tabNeed) (*actionReply, error) {
 		}
 		return err
 	})
+}
+
+// navigateToUse is navigate for a page that is to be used rather than pictured: once it is parsed, it waits only a
+// little for a picture or a frame that hangs.
+func (t *drivenTab) navigateToUse(ctx context.Context, address string) (pageLoad, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	usable := errors.New("the page can be used")
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer cancel(nil)
+	watching.Go(func() {
+		t.await(ctx, pageLoadTime, func() bool { return t.under.committed })
+		_, _ = t.top().prepare(ctx, "challenge")        // while the page loads, rather than after
+		for again := true; again && ctx.Err() == nil; { // a page may send the tab on as it loads
+			t.await(ctx, pageLoadTime, func() bool { return t.under.parsed })
+			t.await(ctx, followLoadTime, func() bool { again = !t.under.parsed; return again })
+		}
+		cancel(usable)
+	})
+	load, err := t.navigate(ctx, address)
+	if errors.Is(err, usable) {
+		return pageLoad{Unfinished: true}, nil
+	}
+	return load, err
 }
 
 func driveGoBack(c *call, _ *struct{}) (any, error) {
@@ -156,7 +182,7 @@ func driveWaitFor(c *call, args *waitArgs) (any, error) {
 		return nil, fail(errBadArgument, "gone needs a selector.").hint("Say what is to go.")
 	}
 	limit, began := time.Duration(*cmp.Or(args.Timeout, new(10000)))*time.Millisecond, time.Now()
-	reply := &actionReply{Status: "ok"}
+	reply := &actionReply{Status: "ok", mayChallenge: true}
 	late := fail(errTimeout, "The page was still loading after %v.", limit).hint("Wait for a selector instead.")
 	if args.Selector != "" {
 		state := map[bool]string{false: "did not appear within", true: "was still there after"}[args.Gone]

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"math"
 	"mime"
 	"path/filepath"
 	"strings"
@@ -28,16 +29,22 @@ func (args *fillArgs) values(separator string) (list []string) {
 	return list
 }
 
-// fillOutcome is the answer of act.filled.
+// fillOutcome is the answer of fill.filled.
 type fillOutcome struct {
-	Holds, Reformatted bool
-	About, Value       string
+	Holds, Reformatted, Suggests bool
+	About, Value                 string
+}
+
+// fillPlan is the answer of fill.begin: the kind of input that is needed, and the elements that get it.
+type fillPlan struct {
+	Needs string
+	Refs  []string
 }
 
 func driveFill(c *call, args *fillArgs) (any, error) {
 	return c.act(tabNeed{}, func(ctx context.Context, t *drivenTab, reply *actionReply) error {
 		var control foundElement
-		var plan struct{ Needs, Ref string }
+		var plan fillPlan
 		err := t.untilActionable(ctx, args.Selector, func(int) error {
 			found, err := findMatches(ctx, t.top(), args.Selector, 5)
 			if found.radios {
@@ -49,23 +56,25 @@ func driveFill(c *call, args *fillArgs) (any, error) {
 			if err != nil {
 				return err
 			}
-			err = runCounted(ctx, control.frame, "act.fill", &plan, control.ref, args.values(","), args.Value)
+			err = runCounted(ctx, control.frame, "fill.begin", &plan, control.ref, args.values(","), args.Value)
 			t.acted = isKind(err, errDialog) // from a listener for the change
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		control.ref = plan.Ref
 		var outcome fillOutcome
 		readBack := func(err error) error {
 			if err != nil {
 				return err
 			}
-			return t.runAfterInput(ctx, control.frame, "act.filled", &outcome, args.Value)
+			return t.unlessLeaving(ctx, func(ctx context.Context) error {
+				return control.frame.run(ctx, "fill.filled", &outcome, args.Value)
+			})
 		}
-		err = readBack(t.enter(ctx, c, plan.Needs, control, args))
-		if err == nil && !outcome.Holds && plan.Needs == "text" && utf8.RuneCountInString(args.Value) <= 200 {
+		err = readBack(t.enter(ctx, c, control.frame, plan, args))
+		typable := utf8.RuneCountInString(args.Value) <= 200 && !strings.ContainsAny(args.Value, "\n\t")
+		if err == nil && !outcome.Holds && plan.Needs == "text" && typable {
 			err = readBack(t.typeKeys(ctx, args.Value)) // masks and code boxes may listen to keys alone
 		}
 		if err == nil && !outcome.Holds {
@@ -75,15 +84,28 @@ func driveFill(c *call, args *fillArgs) (any, error) {
 		if outcome.Reformatted {
 			reply.Value = &outcome.Value
 		}
+		if outcome.Suggests {
+			reply.Message = "Suggestions are open; click one to choose it."
+		}
 		return err
 	})
 }
 
-// enter gives a control the input that act.fill asked for.
-func (t *drivenTab) enter(ctx context.Context, c *call, needs string, control foundElement, args *fillArgs) error {
-	switch t.acted = true; needs {
-	case "click":
-		return t.click(ctx, control)
+// enter gives a control the input that its plan asks for.
+func (t *drivenTab) enter(ctx context.Context, c *call, f *frame, plan fillPlan, args *fillArgs) error {
+	if t.acted = true; plan.Needs == "click" {
+		for _, ref := range plan.Refs {
+			if err := t.click(ctx, foundElement{frame: f, ref: ref}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	switch control, needs := (foundElement{frame: f, ref: plan.Refs[0]}), plan.Needs; needs {
+	case "arrows":
+		return t.stepTo(ctx, f, args.Value)
+	case "search":
+		return cmp.Or(t.insertText(ctx, args.Value), t.chooseOption(ctx, control, args.Value, false))
 	case "keys":
 		return cmp.Or(t.typeChord(ctx, "Control+a"), t.insertText(ctx, args.Value))
 	case "text":
@@ -94,6 +116,23 @@ func (t *drivenTab) enter(ctx context.Context, c *call, needs string, control fo
 		return t.chooseFiles(ctx, c, control, args, needs == "chooser")
 	}
 	return nil
+}
+
+// stepTo presses arrow keys for as long as they bring a slider or a stepper nearer to a number.
+func (t *drivenTab) stepTo(ctx context.Context, f *frame, value string) error {
+	for nearest := math.Inf(1); ; {
+		var next struct {
+			Key string
+			Gap float64
+		}
+		if err := f.run(ctx, "fill.nextArrow", &next, value); err != nil || next.Key == "" || math.Abs(next.Gap) >= nearest {
+			return err
+		}
+		nearest = math.Abs(next.Gap)
+		if err := t.typeChord(ctx, next.Key); err != nil {
+			return err
+		}
+	}
 }
 
 // insertText replaces the selection. The key release after it is for pages that filter as one types.
@@ -126,12 +165,14 @@ func (t *drivenTab) chooseOption(ctx context.Context, control foundElement, valu
 	}
 	var option struct{ Ref string }
 	t.acted = false
-	err := t.untilActionable(ctx, "", func(int) error { return runCounted(ctx, control.frame, "act.option", &option, value) })
-	if err != nil {
-		_ = t.typeChord(ctx, "Escape")
-		return err
+	err := t.untilActionable(ctx, "", func(int) error { return runCounted(ctx, control.frame, "fill.option", &option, value) })
+	if err == nil {
+		err = t.click(ctx, foundElement{frame: control.frame, ref: option.Ref})
 	}
-	return t.click(ctx, foundElement{frame: control.frame, ref: option.Ref})
+	if err != nil && !t.acted {
+		_ = t.typeChord(ctx, "Escape") // or the list would cover the next field
+	}
+	return err
 }
 
 // chooseFiles hands files to an input, or to the one that a button opens a file dialog for.
@@ -141,7 +182,7 @@ func (t *drivenTab) chooseFiles(ctx context.Context, c *call, input foundElement
 	files := []object{}
 	for _, path := range args.values("\n") {
 		file, err := c.upload(path)
-		if button && err != nil && (isKind(err, errRead) || filepath.Base(path) == path) {
+		if button && err != nil && filepath.Ext(path) == "" {
 			return notFillable
 		} else if err != nil {
 			return err
@@ -168,7 +209,7 @@ func (t *drivenTab) chooseFiles(ctx context.Context, c *call, input foundElement
 		}
 	}
 	t.acted = false // so that a refusal of the data is not taken for a navigation
-	err := input.frame.run(ctx, "act.setFiles", nil, input.ref, files)
+	err := input.frame.run(ctx, "fill.setFiles", nil, input.ref, files)
 	t.acted = !isKind(err, errProtocol)
 	return err
 }

@@ -54,6 +54,7 @@ type underWay struct {
 	popups                     int  // announced, and not yet open
 	download                   bool // expected, and not yet begun
 	requests                   map[string]bool
+	putBack                    func() // gives the person their tab back
 	invalid                    string // the field that kept a form from being sent
 }
 
@@ -77,6 +78,15 @@ type actionReply struct {
 	FileChooser string          `json:"fileChooser,omitempty"`
 	Challenges  []string        `json:"challenges,omitempty"`
 	Message     string          `json:"message,omitempty"`
+
+	mayChallenge bool // a check can have come up even if the page stayed
+}
+
+// noteChallenges logs the checks that were seen, and puts them in the reply.
+func (reply *actionReply) noteChallenges(c *call, p *page, seen challengeSighting) {
+	if recordChallenges(c, p, seen); len(seen.Challenges) > 0 {
+		reply.Status, reply.Challenges, reply.Message = challengeStatus, seen.Challenges, challengeAdvice
+	}
 }
 
 type downloadEntry struct {
@@ -126,13 +136,13 @@ func (t *drivenTab) hear(event cdpEvent) {
 	case method == "frameNavigated":
 		t.navigated, t.loadError = true, about.Frame.UnreachableURL
 		under.loading, under.committed, under.download = about.Type != "BackForwardCacheRestore", true, false
-		under.requests = nil
+		under.leaving, under.parsed, under.requests = false, false, nil
 	case method == "navigatedWithinDocument":
 		t.navigated, under.requested, under.committed = true, false, true
 	case method == "frameStoppedLoading":
 		// A navigation that ends with no document has most often become a download.
 		under.download = under.download || under.loading && !under.committed && len(t.downloads) == 0
-		under.loading = false
+		under.loading, under.leaving = false, false
 	}
 }
 
@@ -145,7 +155,9 @@ func (t *drivenTab) hearBrowser(event browserEvent) {
 	case event.Kind == "tab":
 		if event.Opener == t.tab {
 			t.popups, t.newTabs = append(t.popups, event.Tab), append(t.newTabs, event.Tab)
-			t.under.popups--
+			if t.under.popups--; time.Since(t.under.since) < followDownloadTime {
+				go t.under.putBack()
+			}
 		}
 	case known >= 0:
 		t.downloads[known] = event
@@ -176,10 +188,11 @@ func (t *drivenTab) await(ctx context.Context, limit time.Duration, holds func()
 }
 
 // begin starts the record of one action.
-func (t *drivenTab) begin() {
+func (t *drivenTab) begin(ctx context.Context) {
+	putBack := t.browser.noteFront(ctx)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.acted, t.chooser, t.under = false, nil, underWay{since: time.Now(), requests: map[string]bool{}}
+	t.acted, t.chooser, t.under = false, nil, underWay{since: time.Now(), requests: map[string]bool{}, putBack: putBack}
 }
 
 // interrupted reports whether an error only says that the action took effect: it opened a dialog, sent the page
@@ -194,9 +207,9 @@ type pageEffects struct {
 	Download, Drop  bool
 }
 
-// runAfterInput runs a script unless the tab is leaving its document: Chrome would hold the call until the next one
-// is there, however long the server takes.
-func (t *drivenTab) runAfterInput(ctx context.Context, f *frame, function string, result any, args ...any) error {
+// unlessLeaving makes calls to the page, but gives up once the tab is leaving its document: Chrome would hold them
+// until the next one is there, however long the server takes.
+func (t *drivenTab) unlessLeaving(ctx context.Context, calls func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	var watching sync.WaitGroup
 	defer watching.Wait()
@@ -205,12 +218,12 @@ func (t *drivenTab) runAfterInput(ctx context.Context, f *frame, function string
 		t.await(ctx, pageAnswerTime, func() bool { return t.under.leaving })
 		cancel(fail(errProtocol, "The page is being left."))
 	})
-	return f.run(ctx, function, result, args...)
+	return calls(ctx)
 }
 
 // settle lets a frame run what the input queued. Chrome sends the events of that work before the answer.
 func (t *drivenTab) settle(ctx context.Context, f *frame) (effects pageEffects, err error) {
-	err = t.runAfterInput(ctx, f, "act.settle", &effects)
+	err = t.unlessLeaving(ctx, func(ctx context.Context) error { return f.run(ctx, "act.settle", &effects) })
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.under.download = t.under.download || effects.Download && len(t.downloads) == 0
@@ -226,7 +239,7 @@ func (c *call) act(need tabNeed, action func(context.Context, *drivenTab, *actio
 		return nil, err
 	}
 	defer done()
-	t.begin()
+	t.begin(c.ctx)
 	reply := &actionReply{Status: "ok"}
 	ctx, cancel := c.ctx, context.CancelFunc(func() {})
 	if !need.loads { // loading has a limit of its own
@@ -286,6 +299,8 @@ func (t *drivenTab) report(c *call, reply *actionReply) error {
 	case isKind(context.Cause(t.ctx), errNoTab):
 		reply.Message = "The tab has closed."
 		return nil
+	case t.ctx.Err() != nil:
+		return context.Cause(t.ctx)
 	case reply.Dialog != nil && reply.Dialog.Type == "beforeunload":
 		reply.Status, reply.Message = "dialog_open", "The page asks before it is left. Accept the dialog to go on."
 	case reply.Dialog == nil && loading:
@@ -300,15 +315,25 @@ func (t *drivenTab) report(c *call, reply *actionReply) error {
 		reply.Navigated = reply.URL == ""
 		return t.locate(c, reply)
 	}
+	if reply.mayChallenge && reply.Dialog == nil {
+		_ = t.unlessLeaving(ctx, func(ctx context.Context) error { // the action has succeeded, whatever this finds
+			seen, err := lookForChallenges(ctx, t.page)
+			if err == nil {
+				reply.noteChallenges(c, t.page, seen)
+			}
+			return err
+		})
+		reply.Dialog = t.openDialog()
+	}
 	return context.Cause(c.ctx)
 }
 
 // locate says in a reply where the tab stands, and whether a human check blocks it.
 func (t *drivenTab) locate(c *call, reply *actionReply) error {
-	var load pageLoad
-	err := together(
-		func() (err error) { load, err = t.describe(c.ctx); return err },
-		func() (err error) { reply.Challenges, err = detectChallenges(c, t.page); return err })
+	load, err := lookForChallenges(c.ctx, t.page)
+	if err == nil {
+		reply.noteChallenges(c, t.page, load)
+	}
 	if reply.Dialog = t.openDialog(); reply.Dialog != nil || isKind(err, errProtocol) {
 		load.URL, err = t.top().url(), nil
 	}
@@ -320,9 +345,6 @@ func (t *drivenTab) locate(c *call, reply *actionReply) error {
 	defer t.mu.Unlock()
 	if t.loadError != "" {
 		reply.URL, reply.Message, err = shorten(t.loadError, 500), "This address did not load.", nil
-	}
-	if len(reply.Challenges) > 0 {
-		reply.Status, reply.Message = challengeStatus, challengeAdvice
 	}
 	return err
 }

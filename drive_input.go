@@ -118,7 +118,8 @@ type clickArgs struct {
 }
 
 func driveClick(c *call, args *clickArgs) (any, error) {
-	return c.act(tabNeed{}, func(ctx context.Context, t *drivenTab, _ *actionReply) error {
+	return c.act(tabNeed{}, func(ctx context.Context, t *drivenTab, reply *actionReply) error {
+		reply.mayChallenge = true
 		return t.untilActionable(ctx, args.Selector, func(attempt int) error {
 			target, err := t.pointerTarget(ctx, args.Selector)
 			if err != nil {
@@ -283,7 +284,8 @@ func drivePressKey(c *call, args *keyArgs) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.act(tabNeed{}, func(ctx context.Context, t *drivenTab, _ *actionReply) error {
+	return c.act(tabNeed{}, func(ctx context.Context, t *drivenTab, reply *actionReply) error {
+		reply.mayChallenge = true
 		// This also fails if a dialog is open already, and has act.js listen before the key goes down.
 		if err := cmp.Or(t.holdChoosers(ctx, t.top()), t.top().run(ctx, "act.ready", nil)); err != nil {
 			return err

@@ -144,6 +144,7 @@ func (d *driver) pick(c *call, id string, afresh bool) (*browser, error) {
 
 // moveTo makes an attached page the current tab, and takes over the caller's hold on it.
 func (d *driver) moveTo(ctx context.Context, p *page) error {
+	p.browser.driven.Store(true)
 	d.detach()
 	d.browser, d.tab, d.driven = p.browser, p.tab, watchTab(p)
 	p.refsUsed.Store(max(p.refsUsed.Load(), d.refsUsed))

@@ -46,6 +46,12 @@ func TestChallengeUnderACommentFormCountsOnceTheFormIsUsed(t *testing.T) {
 	}
 }
 
+func TestChallengeThatAClickBringsUpIsInItsReply(t *testing.T) {
+	r := onRoute(t, "own")
+	r.call("navigate", args{"url": serveHTML(t, `<button onclick="check.hidden = false">Go</button><div id=check class=h-captcha hidden>Verify</div>`)})
+	wantAll(t, r.click("text=Go"), "human_verification_needed", "hcaptcha")
+}
+
 func TestChallengeLogFollowsTheCallersVariables(t *testing.T) {
 	origin, _ := serveCases(t, "challenges.html", "")
 	r := onRoute(t, "own")

@@ -189,6 +189,34 @@ func TestFillSetsEveryControl(t *testing.T) {
 	})
 }
 
+func TestWidgetsThatAPageBuildsItself(t *testing.T) {
+	r := onRoute(t, "cdp")
+	r.visit("widgets.html")
+	for _, c := range [][2]string{{"text=Email", "a@b"}, {"text=City", "Oslo"}, {"text=New password", "hunter2"}, {"text=Size", "Large"},
+		{"text=Extras", "Egg, Kale"}, {"#town", "Rome"}, {"text=Volume", "6"}, {"#fruit", "Pear"}, {"#code", "a\nb"},
+		{"text=Read", "true"}, {"text=Reply", "Thanks"}} {
+		if reply := r.fill(c[0], c[1]); reply != `{"status":"ok"}` {
+			t.Errorf("%s: %s", c[0], reply)
+		}
+	}
+	wantAll(t, r.fill("#find", "ro"), "Suggestions are open")
+	r.click("#pulse")
+	r.wantValue("[...new FormData(document.forms[0]).values(), volume.ariaValueNow, fruit.innerText, lines.innerText, changes, pulse.nextSibling]",
+		"[a@b Oslo hunter2 l egg kale ro 6 Pear a\nb 1 Pressed]")
+	wantAll(t, r.fails("NOT_ACTIONABLE", "fill", args{"selector": "#volume", "value": "20"}).str("message"), `"9"`)
+	outline := withoutRefs(r.text("snapshot", nil))
+	wantAll(t, outline, `error "Give an address."`, `checkbox "Read" checked`, `textbox "Reply" value="Thanks"`)
+	wantNone(t, outline, "hunter2", "Folded", "Drawer", "Erased")
+	r.call("wait_for", args{"selector": "text=Folded", "gone": true})
+}
+
+func TestAPictureThatHangsDoesNotHoldUpAPage(t *testing.T) {
+	hangs := serve(t, func(_ http.ResponseWriter, request *http.Request) { <-request.Context().Done() })
+	r := onRoute(t, "cdp")
+	wantAll(t, r.text("navigate", args{"url": serveHTML(t, "<title>Slow</title><img src="+hangs+">")}), `"title":"Slow"`, "not loaded")
+	r.wantValue("document.readyState", "interactive") // it was left to load, not stopped
+}
+
 func TestFillReachesTheStateOfFrameworks(t *testing.T) {
 	r := onRoute(t, "cdp")
 	r.visit("apps.html")

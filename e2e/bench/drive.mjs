@@ -5,7 +5,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { floor, peers, tokens, us } from "./lib.mjs";
 
-const coreTools = `navigate wait_for go_back get_content evaluate screenshot click fill press_key scroll tab_list tab_open
+const coreTools =
+  `navigate wait_for go_back get_content evaluate screenshot click fill press_key scroll tab_list tab_open
   tab_switch tab_close search wait_for_human check_page_status`.split(/\s+/);
 const longPages = "functions stdtypes os re datetime argparse logging typing unittest itertools".split(" ");
 const form = `<!doctype html><title>Form</title><label>Name <input id="field"></label>
@@ -49,7 +50,8 @@ async function devTools(bench) {
   const call = (tool, given) => server.call(tool, { pageId, ...given });
   return {
     front: () => call("select_page", { bringToFront: true }),
-    target: async (_, name) => (await call("take_snapshot")).match(new RegExp(`uid=(\\S+) (?:textbox|button) "${name}`))[1],
+    target: async (_, name) =>
+      (await call("take_snapshot")).match(new RegExp(`uid=(\\S+) (?:textbox|button) "${name}`))[1],
     navigate: (url) => call("navigate_page", { type: "url", url }),
     click: (uid) => call("click", { uid }),
     fill: (uid, value) => call("fill", { uid, value }),
@@ -135,8 +137,14 @@ async function times(bench, drivers) {
       check: (_, round) => holds(driver, test(round)),
     };
   };
-  await race("Click", onControl("count", "Count", "click", (round) => `clicks === ${round + 1}`));
-  await race("Fill", onControl("field", "Name", "fill", (round) => `field.value === "Ada ${round}"`));
+  await race(
+    "Click",
+    onControl("count", "Count", "click", (round) => `clicks === ${round + 1}`),
+  );
+  await race(
+    "Fill",
+    onControl("field", "Name", "fill", (round) => `field.value === "Ada ${round}"`),
+  );
   await race("Evaluate", (driver) => ({
     run: (round) => driver.evaluate(`${round} + 4200`),
     check: (text, round) => assert.match(text, new RegExp(`${round + 4200}`)),

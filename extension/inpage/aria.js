@@ -99,6 +99,17 @@ scanner.aria = (() => {
     return Boolean(boxed?.checkVisibility({ visibilityProperty: true })) && boxes(element).length > 0;
   }
 
+  /** @param {Element} element Whether it lies in a panel that is closed to no height or no width. */
+  function foldedAway(element) {
+    for (let each = /** @type {Element | null} */ (element); each && each !== document.body; each = parentOf(each)) {
+      const { overflow, display, position } = getComputedStyle(each);
+      const clips = overflow !== "visible" && !/^(inline|contents)$/.test(display) && each !== element;
+      if (clips && (each.clientHeight === 0 || each.clientWidth === 0)) return true;
+      if (position === "fixed" || position === "absolute") break; // it may escape what clips its parent
+    }
+    return false;
+  }
+
   /** @type {(element: Element & {labels?: NodeListOf<HTMLLabelElement> | null}) => HTMLLabelElement[]} */
   const labelsOf = (element) => [...(element.labels ?? [])];
 
@@ -106,7 +117,8 @@ scanner.aria = (() => {
    * Whether a person sees the element. A styled checkbox or file input is seen through its label.
    * @param {Element} element
    */
-  const shown = (element) => drawn(element) || (isStyledInput(element) && labelsOf(element).some(drawn));
+  const shown = (element) =>
+    [element, ...(isStyledInput(element) ? labelsOf(element) : [])].some((each) => drawn(each) && !foldedAway(each));
 
   /** @param {Element} element */
   const isStyledInput = (element) =>
@@ -207,7 +219,8 @@ scanner.aria = (() => {
    * @param {Element} element
    */
   const secret = (element) =>
-    element.matches("input:is([type=password i], [autocomplete*=password i])") ||
+    element.matches("input:is([type=password i], [autocomplete*=password i], [name*=passw i], [id*=passw i])") ||
+    (element.matches("input") && /^(\w+ )?password\W*$/i.test(name(element))) ||
     getComputedStyle(element).getPropertyValue("-webkit-text-security") !== "none";
 
   /**

@@ -3,6 +3,7 @@
 // Needs: words
 
 scanner.search = (() => {
+  const { isAdLabel, size } = scanner.words;
   const headings = "h1, h2, h3, h4, h5, [role=heading]";
   const furniture = "nav, aside, [role=navigation], [role=contentinfo], [role=banner], [role=complementary]";
 
@@ -20,7 +21,7 @@ scanner.search = (() => {
   function unwrap(url) {
     const redirects = /^\/(url|l|ck\/a|link|r|out|go|goto|redirect|redir|click)\/?$/.test(url.pathname);
     const values = [...url.searchParams]
-      .filter(([name]) => redirects || (url.host === location.host && /^(url|u|to|target|dest)$/.test(name)))
+      .filter(([name]) => redirects || (url.host === location.host && /^(u|to)$|url$|^(target|dest|redir)/i.test(name)))
       .map(([, value]) => value);
     try {
       // Yahoo keeps the address in the path, and Bing in base64 after "a1".
@@ -49,17 +50,37 @@ scanner.search = (() => {
   function shapeOf(link) {
     const heading = link.querySelector(headings) ?? link.closest(headings);
     if (heading) return `#${heading.localName}`;
-    let path = `${link.previousElementSibling?.localName} ${getComputedStyle(link).fontSize}`;
+    const { display, fontSize } = getComputedStyle(link);
+    const isCard = display !== "inline" && link.childElementCount > 1;
+    let path = `${isCard ? "card" : link.previousElementSibling?.localName} ${fontSize}`;
     for (let parent = link.parentElement; parent; parent = parent.parentElement) path += ` ${parent.localName}`;
     return path;
   }
 
+  /** @param {Element} link Its heading, or else the line that it sets largest. */
+  function titleOf(link) {
+    const fontSize = (/** @type {Element} */ e) => Number.parseFloat(getComputedStyle(e).fontSize);
+    const parts = textOf(link).includes("\n") ? [...link.querySelectorAll("*")].filter(textOf) : [];
+    const largest = parts.reduce((best, part) => (fontSize(part) > fontSize(best) ? part : best), link);
+    return textOf(link.querySelector(headings) ?? largest).split("\n")[0];
+  }
+
+  /** @param {Element} link Whether it has a badge that marks it as paid, or stands in a section that has one. */
+  function isBadged(link) {
+    const isBadge = (/** @type {Element} */ e) => !e.matches("a, b, em, mark, strong") && isAdLabel(textOf(e));
+    const item = link.closest("li, article, div");
+    const opening = item?.querySelectorAll("a[href]").length === 1 ? item.querySelectorAll("span:first-child") : [];
+    if ([...opening].some((e) => !link.contains(e) && isBadge(e))) return true;
+    const section = link.closest("section")?.firstElementChild;
+    return Boolean(section && !section.contains(link) && isBadge(section));
+  }
+
   /**
-   * The lines of text that go with each link: those in the largest box that holds no other link of the set, and in
+   * The title and the lines of text that go with each link: those in the largest box that holds no other link of the set, and in
    * the boxes that follow it, as in a table or a definition list.
    * @param {Element[]} links
    */
-  function linesOf(links) {
+  function textsOf(links) {
     /** @type {Map<Node, number>} */
     const held = new Map();
     for (const link of links) {
@@ -75,51 +96,68 @@ scanner.search = (() => {
         item = item.parentElement;
       }
       let text = textOf(item);
+      for (const table of item.querySelectorAll(`table:has(${headings})`)) {
+        if (!table.contains(link)) text = text.replace(textOf(table), "");
+      }
       const isFlat = item.matches(`a, tr, dt, ${headings}`);
       for (let next = item.nextSibling; isFlat && next && !held.has(next); next = next.nextSibling) {
         if (next instanceof Element && next.matches(`${furniture}, footer, script, style`)) break;
         text += `\n${next instanceof Element ? textOf(next) : next instanceof Text ? next.data : ""}`;
       }
-      const linked = [link, ...item.querySelectorAll("a, cite, button")].flatMap((e) => textOf(e).split("\n"));
+      // A sentence that leads to the result too is its snippet.
+      const labels = [link, ...item.querySelectorAll("a, cite, button")].flatMap((e) => {
+        const same = e.getAttribute("href") === link.getAttribute("href");
+        return textOf(e)
+          .split("\n")
+          .filter((line) => !same || line.split(" ").length < 5 || line.includes("›"));
+      });
+      const heading = address.test(titleOf(link)) ? item.querySelector(headings) : null;
+      const linked = [heading ? textOf(heading) : titleOf(link), ...labels];
       const lines = text
         .split("\n")
         .map((line) => line.replace(linked[0], (title, at) => (at < 6 ? "" : title)).trim());
       const isProse = (/** @type {string} */ line) =>
         /\p{L}/u.test(linked.reduce((rest, label) => rest.replace(label, ""), line));
-      return lines.filter((line) => isProse(line) && !address.test(line));
+      return { title: linked[0], lines: lines.filter((line) => isProse(line) && !address.test(line)) };
     });
   }
 
   /** The results on this page, in order. */
   function results() {
-    const links = [...document.querySelectorAll("a[href]")].flatMap((link) => {
+    const links = scanner.base.allElements().flatMap((link) => {
+      if (!link.matches("a[href]")) return [];
       const href = URL.parse(/** @type {HTMLAnchorElement} */ (link).href);
-      const outside = link.closest(furniture) || (link.closest("header, footer") && !link.closest("article, li"));
+      const inResult = link.closest("article, li, header :is(h2, h3, h4)");
+      const outside = link.closest(furniture) || (link.closest("header, footer") && !inResult);
       if (!href || !/^https?:/.test(href.protocol) || outside || !link.checkVisibility({ visibilityProperty: true }))
         return [];
       const url = unwrap(href);
-      const title = textOf(link.querySelector(headings) ?? link).split("\n")[0];
-      return title && !isEngines(url) ? [{ link, title, url }] : [];
+      return titleOf(link) && !isEngines(url) ? [{ link, url }] : [];
     });
     let best = { score: 0, found: /** @type {{title: string, url: string, snippet: string}[]} */ ([]) };
-    for (const [shape, set] of Map.groupBy(links, ({ link }) => shapeOf(link))) {
-      const lines = linesOf(set.map(({ link }) => link));
+    for (const [shape, alike] of Map.groupBy(links, ({ link }) => shapeOf(link))) {
+      // A table or a list within a result holds further links to the same site.
+      const nested = alike.filter(({ link }) => link.closest("table, li li"));
+      const set = nested.includes(alike[0]) ? alike : alike.filter((each) => !nested.includes(each));
+      const texts = textsOf(set.map(({ link }) => link));
       const found = new Map();
       let score = 0;
-      for (const [i, { link, title, url }] of set.entries()) {
-        const isPaid = [...lines[i], ...textOf(link).split("\n").slice(1)].some((line) =>
-          scanner.words.isAdLabel(line.split("·")[0].trim()),
-        );
+      for (const [i, { link, url }] of set.entries()) {
+        const { title, lines } = texts[i];
+        const beside = [...lines, ...textOf(link).split("\n").slice(1)];
+        const isPaid = isBadged(link) || beside.some((line) => isAdLabel(line.split("·")[0].trim()));
         if (found.has(url.href) || isPaid || link.closest("#tads, #bottomads, [data-text-ad]")) continue;
-        const snippet = lines[i]
+        const snippet = lines
           .join(" ")
           .replace(/\s+/g, " ")
           .replace(/^[-–—:·] /, "");
         found.set(url.href, { title, url: url.href, snippet });
-        const described = scanner.words.size(snippet) > 20;
+        const described = size(snippet) > 20;
         const isListed = link.closest("li") !== null && url.host !== location.host;
-        const worth = (shape[0] === "#" ? 3 : 0) + (described ? 2 : 0) + (isListed ? 0.5 : 0);
-        score += address.test(title) ? worth / 4 : worth * (url.host === location.host ? 1 : 1.5);
+        // Bare headings that stay on the site are most often its menu.
+        const asHeading = described || url.host !== location.host ? 3 : 0.25;
+        const worth = (shape[0] === "#" ? asHeading : 0) + (described ? 2 : 0) + (isListed ? 0.5 : 0);
+        score += address.test(titleOf(link)) ? worth / 4 : worth * (url.host === location.host ? 1 : 1.5);
       }
       // One plain link in a sentence is what a page with no results has too.
       const isLone = found.size === 1 && shape[0] !== "#" && !set[0].link.closest("li, article, dt, tr");

@@ -10,6 +10,8 @@ scanner.snapshot = (() => {
   const groups = new Set(["dialog", "alertdialog", "group", "radiogroup", "menu", "iframe"]);
   /** Controls whose content may hold further controls. */
   const composites = new Set(["listbox", "combobox", "treeitem", "menuitem", "option", "tab", "clickable"]);
+  /** How pages mark the message beside a field, which few of them give a role. */
+  const errorClass = /(^|[ _-])(error|errors|invalid-feedback)([_-]+(message|msg|text))?( |$)/i;
   /** @type {WeakSet<Node>} Elements with a listener for clicks, which only the DevTools protocol can see. */
   const listening = new WeakSet();
 
@@ -24,7 +26,16 @@ scanner.snapshot = (() => {
    */
   function outOfSight(element) {
     const box = element.getBoundingClientRect();
-    if (box.width <= 1 && box.height <= 1 && getComputedStyle(element).overflow !== "visible") return true;
+    const style = getComputedStyle(element);
+    if (box.width <= 1 && box.height <= 1 && style.overflow !== "visible") return true;
+    const erased = style.color === "rgba(0, 0, 0, 0)" && style.backgroundImage === "none" && !element.firstElementChild;
+    if (style.clip === "rect(0px, 0px, 0px, 0px)" || (erased && !aria.isControl(element))) return true;
+    if (box.left >= innerWidth || box.top >= innerHeight) {
+      // A drawer waits beside the window, and does not move with the page.
+      const layer = aria.closest(element, (each) => getComputedStyle(each).position === "fixed");
+      const place = layer?.getBoundingClientRect();
+      return place !== undefined && (place.left >= innerWidth || place.top >= innerHeight);
+    }
     if (box.right > 0 && box.bottom > 0) return false;
     const scrolled = aria.closest(element, (each) => each.scrollTop > 0 || each.scrollLeft !== 0);
     return !scrolled && getComputedStyle(document.documentElement).direction === "ltr";
@@ -52,8 +63,10 @@ scanner.snapshot = (() => {
     const looksClickable = (points && !pointer) || element.getAttribute("draggable") === "true";
     const scripted = hasHandler(element) || (element.matches("li, tr") && delegates(element));
     if (!isControl && role !== "heading" && !groups.has(role)) {
-      if ((looksClickable || scripted) && !element.matches("html, body, label[for], label[id], label:has(input)")) role = "clickable";
-      else role = message ? role || "status" : "";
+      if ((looksClickable || scripted) && !element.matches("html, body, label[for], label[id], label:has(input)"))
+        role = "clickable";
+      else if (message) role ||= "status";
+      else role = errorClass.test(element.getAttribute("class") ?? "") ? "error" : "";
     }
     const listed =
       role !== "" &&
@@ -93,10 +106,13 @@ scanner.snapshot = (() => {
   function redundant({ element, role, name }, inside, looksClickable) {
     if (role === "iframe" || role.endsWith("dialog")) return false;
     if (groups.has(role)) return !name || inside.length === 0;
+    if (role === "error") return !name || name.length > 300 || inside.length > 0;
     if (role !== "clickable") return !name && !aria.controls.has(role);
-    if (inside.length === 1 && inside[0].role !== "heading" && inside[0].name === name) return true;
+    if (inside.length === 1 && inside[0].role !== "heading" && (!name || inside[0].name === name)) return true;
     // A listener on a container serves the controls in it.
-    return !looksClickable && !(element.matches("tr, li") && hasHandler(element)) && (inside.length > 0 || name.length > 300);
+    return (
+      !looksClickable && !(element.matches("tr, li") && hasHandler(element)) && (inside.length > 0 || name.length > 300)
+    );
   }
 
   /**
