@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -85,6 +86,9 @@ func readConfig() (config, error) {
 			hint("Update page-scanner. The file is left as it is.")
 	case err == nil && (cfg.Version < 1 || len(cfg.Token) < 16 || cfg.Port < 1 || cfg.Port > 65535):
 		err = errors.New("it lacks a valid version, port or token")
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("%s cannot be a %s", cmp.Or(wrong.Field, "its content"), wrong.Value)
 	}
 	if err != nil {
 		return cfg, fail(errConfig, "%s is damaged: %v.", path, err).

@@ -307,6 +307,12 @@ func TestExtensionKeepsBlockedSitesFromAgents(t *testing.T) {
 	}
 	wantAll(t, r.markdownOf(args{"url": portal}), "Portal")
 	wantAll(t, r.markdownOf(args{"url": onHost(serveHTML(t, "<p>Other"), "notbank.test") + "/?bank.test"}), "Other")
+	// Within another site's frame, either the request is stopped or the tab is refused.
+	ad := onHost(serveHTML(t, `<iframe src="`+onHost(serveHTML(t, "Secret balance"), "bank.test")+`"></iframe>`), "ad.test")
+	text, _ := r.mcp().start("scan_page", args{"url": serveHTML(t, `<iframe src="`+ad+`"></iframe>`), "markdown": "inline"}).wait()
+	if wantNone(t, text, "Secret"); parse(text)["error"] != "NOT_ALLOWED" {
+		wantNone(t, pdfText(t, parse(text).str("path")), "Secret")
+	}
 	r.call("tab_open", args{"url": portal + "/driven"})
 	wantAll(t, r.text("evaluate", args{"expression": fmt.Sprintf(`fetch(%q, {mode: "no-cors"}).then(() => "sent", () => "stopped")`, bank)}), "stopped")
 	r.fails("NOT_ALLOWED", "click", args{"selector": "text=Bank"})
@@ -326,6 +332,14 @@ func TestExtensionWorksBesideAPasswordManager(t *testing.T) {
 	worker := r.worker()
 	form := serveHTML(t, `<h1>Sign in</h1><input aria-label="User"><button onclick="this.after('Hello ' + document.querySelector('input').value)">Go</button>
 		<div><template shadowrootmode="closed">Widget of the page</template></div>`)
+	// A heartbeat that is only late is no reason to touch the page.
+	r.call("navigate", args{"url": form + "/?plain"})
+	plain := r.inspect("?plain")
+	plain.eval(`changes = 0; new MutationObserver(() => changes++).observe(document, {childList: true, subtree: true})`)
+	worker.eval("for (const until = Date.now() + 1300; Date.now() < until; );")
+	if changes := plain.eval("changes"); changes != 0.0 {
+		t.Errorf("the page was changed %v times", changes)
+	}
 	for _, root := range []string{"bare", "closed"} {
 		wantAll(t, pdfText(t, r.call("scan_page", args{"url": form + "/?load-" + root}).str("path")), "Sign in", "Widget of the page")
 		r.call("navigate", args{"url": form + "/?focus-" + root})

@@ -39,9 +39,14 @@ export function guardFrames(order) {
     });
   }
 
-  /** A closed shadow root cannot be seen, but it keeps a child of its host from being drawn. @param {Element} host */
+  /**
+   * A closed shadow root cannot be seen, but it keeps a child of its host from being drawn. The page notices that
+   * test, so it is made only on what an extension may have added.
+   * @param {Element} host
+   */
   function hasClosedRoot(host) {
-    if (host.shadowRoot || host.firstElementChild || !/^(div|span|.+-.+)$/.test(host.localName)) return false;
+    const added = "html > :is(div, span), body > :is(div, span), dialog > :is(div, span), :not(:defined)";
+    if (host.shadowRoot || host.firstElementChild || !host.matches(added)) return false;
     const probe = host.appendChild(document.createElement("i"));
     const undrawn = getComputedStyle(probe).display === "";
     probe.remove();
@@ -84,7 +89,8 @@ export function guardFrames(order) {
   }
   guard.silence = 0;
   guard.timer ||= setInterval(() => {
-    if (++guard.silence > 8) rest();
-    else if (guard.silence > 1) clear(true);
+    // On a busy machine a heartbeat is often late. A page that has also lost its emulated focus has lost the debugger.
+    if (++guard.silence > 20) rest();
+    else if (guard.silence > (document.hasFocus() ? 6 : 1)) clear(true);
   }, 400);
 }

@@ -53,7 +53,7 @@ async function introduce(to) {
   await chrome.storage.local.set({ id: kept.id, reloadedFor: daemon.reloadFor });
   if (daemon.reloadFor && daemon.reloadFor !== kept.reloadedFor) return chrome.runtime.reload();
   await to.request("lend", {});
-  showState("connected", `Agents can use this browser as ${kept.id}, through page-scanner ${daemon.version}.`);
+  showState("connected", `Lent as ${kept.id}, through page-scanner ${daemon.version}.`);
 }
 
 /** Makes one connection, and gives the reason why it ended. */

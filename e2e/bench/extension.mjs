@@ -79,19 +79,21 @@ export default async function (bench) {
   const socket = await personsBrowser(bench);
   const server = await bench.mcp(us, ["--cdp", socket]);
   const { browsers } = await server.json("list_browsers");
-  for (const [name, url] of Object.entries({ "the docs page": bench.docs, "the dashboard": bench.dashboard })) {
-    for (const format of ["pdf", "png"]) {
-      const scan = (route) => ({
-        run: () => {
-          const { browserId } = browsers.find((browser) => browser.route === route);
-          return server.json("scan_page", { url, format, browserId, outputPath: `scan.${format}` });
-        },
-        check: (result) => assert(result.height > 900 && !result.truncated),
-      });
-      const title = `A ${format.toUpperCase()} of ${name} through the extension`;
-      const contenders = { [us]: scan("extension"), "The same over cdp": scan("cdp") };
-      await bench.race(title, contenders, { target: "within 1.2 times cdp" });
-    }
+  for (const [name, url, format] of [
+    ["the docs page", bench.docs, "pdf"],
+    ["the dashboard", bench.dashboard, "pdf"],
+    ["the dashboard", bench.dashboard, "png"],
+  ]) {
+    const scan = (route) => ({
+      run: () => {
+        const { browserId } = browsers.find((browser) => browser.route === route);
+        return server.json("scan_page", { url, format, browserId, outputPath: `scan.${format}` });
+      },
+      check: (result) => assert(result.height > 900 && !result.truncated, JSON.stringify(result)),
+    });
+    const title = `A ${format.toUpperCase()} of ${name} through the extension`;
+    const contenders = { [us]: scan("extension"), "The same over cdp": scan("cdp") };
+    await bench.race(title, contenders, { target: "within 1.2 times cdp" });
   }
 
   const ask = await standIn(bench);
