@@ -3,12 +3,14 @@
 package e2e
 
 import (
+	"bufio"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -65,6 +67,7 @@ func TestExtensionFromAnEmptyHomeThroughRestarts(t *testing.T) {
 	text, _ := call.wait()
 	wantAll(t, text, "BROWSER_GONE")
 	wantDetached(settings)
+	settings.until(fmt.Sprintf("chrome.tabs.query({}).then(all => Math.max(...all.map(tab => tab.id)) === %d)", tab)) // the scan's has closed
 	r.fails("NO_BROWSER", "list_tabs", args{"waitSeconds": 0.5})
 
 	comesBackAfter := func(what string, cause func()) {
@@ -75,7 +78,21 @@ func TestExtensionFromAnEmptyHomeThroughRestarts(t *testing.T) {
 			return r.connections() > before && parse(text)["browserId"] == id
 		})
 	}
-	comesBackAfter("Connect", func() { settings.press("#connect") })
+	comesBackAfter("Connect", func() {
+		terminal := exec.CommandContext(t.Context(), "script", "-qec", "timeout --foreground 100 "+binary+" install", "/dev/null")
+		terminal.Env = r.env
+		shown, err := terminal.StdoutPipe()
+		must(t, err)
+		must(t, terminal.Start())
+		last := ""
+		for lines := bufio.NewScanner(shown); lines.Scan(); {
+			if last = lines.Text(); strings.HasPrefix(last, "Waiting for the browser") {
+				settings.press("#connect")
+			}
+		}
+		wantAll(t, last, "Connected: Chrome ("+id+")")
+		must(t, terminal.Wait())
+	})
 	comesBackAfter("a new token", func() { r.run("pair", "--rotate") })
 	comesBackAfter("a killed daemon", func() { must(t, syscall.Kill(r.daemonPID(), syscall.SIGKILL)) })
 	comesBackAfter("stop", func() {
@@ -245,7 +262,7 @@ func TestExtensionHoldsItsOwnAgainstADaemon(t *testing.T) {
 	persons := attach(tab)
 	for _, method := range []string{"Runtime.evaluate", "Runtime.callFunctionOn", "Input.insertText", "Page.addScriptToEvaluateOnNewDocument",
 		"Page.reload", "Page.navigate", "Page.handleJavaScriptDialog", "Page.bringToFront", "DOM.setAttributeValue", "Network.getCookies",
-		"Fetch.fulfillRequest", "Network.loadNetworkResource"} {
+		"Fetch.enable", "Fetch.fulfillRequest", "Network.loadNetworkResource"} {
 		refused(persons, method, args{"url": address})
 	}
 	refused("", "closeTab", args{"tabId": tab})
@@ -277,6 +294,7 @@ func TestExtensionHoldsItsOwnAgainstADaemon(t *testing.T) {
 			t.Fatal("no dialog opened")
 		}
 	}
+	settings.until("chrome.tabGroups.query({}).then(all => all.length === 0)") // these settings turn grouping off
 	refused(own, "Page.handleJavaScriptDialog", args{"accept": true})
 	wantNone(t, d.ask(own, "Page.handleJavaScriptDialog", args{"accept": false}).String(), "error")
 	wantAll(t, fmt.Sprint(d.events), `"method":"POST"`, "Network.responseReceived")

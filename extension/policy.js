@@ -116,8 +116,8 @@ const captureFunctions = new Set([
   "snapshot.root",
 ]);
 
-/** The methods that change where a tab is. At the capture-only level they are for the agent's own tabs. */
-const movingMethods = new Set(["Page.navigate", "Page.stopLoading", "Page.handleJavaScriptDialog"]);
+/** The methods that change what a tab loads. At the capture-only level they are for the agent's own tabs. */
+const movingMethods = new Set(["Fetch.enable", "Page.navigate", "Page.stopLoading", "Page.handleJavaScriptDialog"]);
 
 /** Whether an event reaches the daemon. The extra information on requests is where cookies travel. @param {string} method */
 export const isRelayed = (method) =>

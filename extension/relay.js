@@ -12,6 +12,7 @@ import {
   stripCredentials,
 } from "./policy.js";
 import { noteActivity } from "./store.js";
+import { noteUnattended } from "./tabs.js";
 
 /** @typedef {import("./attach.js").Hold} Hold */
 /** @typedef {{tabId: number, session?: string, contextId: number, script: string, function: string, args?: object[]}} ScriptCall */
@@ -43,6 +44,7 @@ export async function relay(address, method, params) {
   }
   if (method === "Page.navigate") return navigate(hold, params.url);
   if (method === "Fetch.enable") {
+    if (hold.own) noteUnattended(hold.tabId); // the daemon intercepts only in a tab that it opened just to read
     hold.patterns = params.patterns ?? [];
     return hold.intercept(hold.send.bind(hold));
   }
@@ -186,7 +188,7 @@ function callOnce(id, ...args) {
 export async function callScript({ tabId, session, contextId, script, function: name, args = [] }) {
   checkFunction(`${script}.${name}`);
   const hold = holdOf(tabId);
-  if (script === "act") hold.actedAt = Date.now();
+  if (script === "act" || script === "fill") hold.actedAt = Date.now();
   if (script === "read" || script === "snapshot") noteActivity("Read", hold.top.url);
   // Only these two keys: Chrome would run an `unserializableValue` as script text.
   const given = args.map((/** @type {{value?: unknown, objectId?: string}} */ { value, objectId }) => ({

@@ -21,6 +21,15 @@ const downloads = new Map();
 /** The tabs that agents opened are kept in the storage, which outlives the worker. @param {number} tabId */
 const isOwn = async (tabId) => `own ${tabId}` in (await chrome.storage.session.get(`own ${tabId}`));
 
+/** @param {number} tabId Of a tab that its call will close. */
+export const noteUnattended = (tabId) => chrome.storage.session.set({ [`own ${tabId}`]: "unattended" });
+
+/** Closes the tabs that calls left behind when their link ended, but not one that the person has gone to. */
+export async function closeUnattended() {
+  const [kept, tabs] = await Promise.all([chrome.storage.session.get(), chrome.tabs.query({ active: false })]);
+  for (const { id = 0 } of tabs) if (kept[`own ${id}`] === "unattended") chrome.tabs.remove(id).catch(() => {});
+}
+
 /** @param {number} tabId */
 async function adopt(tabId) {
   await chrome.storage.session.set({ [`own ${tabId}`]: true });

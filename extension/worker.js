@@ -5,7 +5,7 @@ import { editorOpen, editorPart, startEditor } from "./editor/background.js";
 import { dialHelper, dialPort, Failure, Link, protocol } from "./link.js";
 import { callScript, loadScript, relay } from "./relay.js";
 import { noteActivity, readSettings, settings, showState } from "./store.js";
-import { attachTab, closeTab, detachTab, listTabs, openTab, prompt } from "./tabs.js";
+import { attachTab, closeTab, closeUnattended, detachTab, listTabs, openTab, prompt } from "./tabs.js";
 
 /**
  * Every request that the daemon can make, beside the DevTools calls that policy.js lists.
@@ -70,6 +70,7 @@ async function connectOnce() {
     current.close(Failure.of(error));
   }
   await releaseAll();
+  await closeUnattended();
   return Failure.of(current.cause);
 }
 
@@ -77,6 +78,7 @@ async function stayConnected() {
   await readSettings();
   if (looping) return;
   looping = true;
+  await closeUnattended();
   // Chrome ends a worker that calls none of its functions for 30 s. If it ends ours anyway, an alarm starts it again.
   const pulse = setInterval(chrome.runtime.getPlatformInfo, 20_000);
   // An alarm rings at most every 30 s, which is as long as a call waits for a browser. So several take turns.
