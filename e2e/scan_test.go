@@ -201,7 +201,9 @@ func TestScanSurvivesBadPagesAndDisks(t *testing.T) {
 	var said strings.Builder
 	crashing.Stdout = &said
 	must(t, crashing.Start())
-	r.inspect("?endless").send("Page.crash", nil)
+	page := r.inspect("?endless")
+	page.until("scrollY > 0")
+	page.send("Page.crash", nil)
 	_ = crashing.Wait()
 	wantAll(t, said.String(), "TAB_CRASHED", `"hint"`)
 
@@ -264,6 +266,7 @@ func TestScanLeavesNoTrace(t *testing.T) {
 			r.call("scan_page", args{"tabId": tab, "colorScheme": "dark", "captureWidth": 900, "redact": []string{"i"}})
 			unchanged("a PDF")
 			if name == "private.html" {
+				page.eval(`onresize = () => document.body.classList.add("resized")`)
 				r.call("scan_page", args{"tabId": tab, "format": "png"})
 				unchanged("a PNG")
 				r.fails("NO_ELEMENT", "scan_page", args{"tabId": tab, "redact": []string{"h1", "#absent"}})

@@ -220,6 +220,15 @@ scanner.capture = (() => {
     height = placeFixed(positioned.filter(follows), height);
     size = { width: Math.ceil(right + shift), height, viewWidth: innerWidth, viewHeight: innerHeight, shift };
     topLayer = positioned.filter((element) => element.matches(":modal, :popover-open"));
+    // A screenshot makes the window one pixel wide for a moment, and a page may fold its side bar for good.
+    const watcher = layout.observe((records) => {
+      const { event } = window;
+      const resized =
+        event instanceof MediaQueryListEvent ? /width|height/.test(event.media) : event?.type === "resize";
+      const ours = resized && (innerWidth < 10 || innerWidth === size.viewWidth);
+      if (ours) layout.revert(records.filter(({ type }) => type === "attributes"));
+      watcher.takeRecords();
+    });
     if (!top && height <= innerHeight) return { ...size, sideways };
 
     const backdropParts = ["html::before", "html::after", "body::before", "body::after"].filter((selector) => {

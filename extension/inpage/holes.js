@@ -76,7 +76,8 @@ scanner.holes = (() => {
       const items = parts.filter((part) => part.localName === item.localName && part.className === item.className);
       if (items.length >= 5 && items.length > parts.length - 4) {
         const next = [items[items.length - 1].nextElementSibling, list.nextElementSibling];
-        return next.some((e) => e?.matches("div") && e.textContent.trim().length < 30) ? "marker" : "items";
+        if (next.some((e) => e?.matches("div") && e.textContent.trim().length < 30)) return "marker";
+        return item.localName === "p" ? "" : "items";
       }
       list = parts.slice(-20).find((part) => boxOf(part).height > 0.6 * scroller.scrollHeight);
     }

@@ -122,6 +122,17 @@ scanner.layout = (() => {
     else element.setAttribute(name, value);
   }
 
+  /** @param {MutationRecord[]} records Takes back changes to the document. */
+  function revert(records) {
+    for (const { type, target, attributeName, oldValue, addedNodes, removedNodes, nextSibling } of records.reverse()) {
+      if (attributeName && target instanceof Element) writeAttribute(target, attributeName, oldValue);
+      if (type === "characterData") target.nodeValue = oldValue;
+      for (const node of addedNodes) if (node.parentNode === target) target.removeChild(node);
+      for (const node of removedNodes)
+        target.insertBefore(node, nextSibling?.parentNode === target ? nextSibling : null);
+    }
+  }
+
   /**
    * Hears every change to the document and its shadow roots, until undo.
    * @param {MutationCallback} listen
@@ -187,7 +198,7 @@ scanner.layout = (() => {
     isLarge,
     restyle,
     setAttribute,
-    writeAttribute,
+    revert,
     observe,
     hold,
     animations,

@@ -3,21 +3,10 @@
 
 scanner.print = (() => {
   const { base, capture, layout } = scanner;
-  const { number, px, sizeOf } = layout;
+  const { number, px, revert, sizeOf } = layout;
   const marginBoxes = ["top", "bottom"]
     .flatMap((edge) => ["left-corner", "left", "center", "right", "right-corner"].map((at) => `${edge}-${at}`))
     .concat(["left", "right"].flatMap((edge) => ["top", "middle", "bottom"].map((at) => `${edge}-${at}`)));
-
-  /** @param {MutationRecord[]} records Takes back changes to the document. */
-  function revert(records) {
-    for (const { type, target, attributeName, oldValue, addedNodes, removedNodes, nextSibling } of records.reverse()) {
-      if (attributeName && target instanceof Element) layout.writeAttribute(target, attributeName, oldValue);
-      if (type === "characterData") target.nodeValue = oldValue;
-      for (const node of addedNodes) if (node.parentNode === target) target.removeChild(node);
-      for (const node of removedNodes)
-        target.insertBefore(node, nextSibling?.parentNode === target ? nextSibling : null);
-    }
-  }
 
   /** Device pixels to a CSS pixel in layout, which emulation does not change: the thinnest line is one of them. */
   function layoutZoom() {
