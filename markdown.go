@@ -12,8 +12,8 @@ import (
 
 // markdownReadOptions is the reading that toMarkdown needs.
 var markdownReadOptions = readOptions{
-	Styles: []string{"visibility", "opacity", "color", "background-color", "background-image", "white-space-collapse",
-		"font-family", "text-decoration-line"},
+	Styles: []string{"visibility", "opacity", "-webkit-text-fill-color", "-webkit-text-stroke-width", "text-shadow",
+		"background-color", "background-image", "background-clip", "white-space-collapse", "font-family", "text-decoration-line"},
 	BlockStyles: []string{"position", "overflow", "clip", "clip-path", "filter", "content-visibility", "list-style-type"},
 	Pseudo:      []string{"::before", "::after"},
 	Hidden:      true,
@@ -130,6 +130,10 @@ func (f *mdFlow) node(n *readNode) {
 		f.breakAtLeast(mdSpace)
 	case "placeholder":
 		f.marked(mdMark{delimiter: "*"}, func() { f.text(n) })
+	case "input", "select", "textarea":
+		f.breakAtLeast(mdSpace)
+		f.element(n)
+		f.breakAtLeast(mdSpace)
 	default:
 		if strings.Contains(n.Style["text-decoration-line"], "line-through") {
 			f.marked(mdMark{delimiter: "~~"}, func() { f.element(n) })

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -51,20 +53,28 @@ func mdCodeLines(n *readNode, depth int) (lines int) {
 	return lines
 }
 
-// mdIsCodeFurniture reports whether an element of a reading is a line number or a copy button.
-func mdIsCodeFurniture(n *readNode) bool {
-	if n.Parent == nil || n.Tag == "pre" || n.Tag == "code" && !mdHasWord(n, "gutter") {
-		return false
+func mdIsCodeBox(n *readNode) bool {
+	return n.Tag == "pre" || n.Tag != "" && mdLooksLikeCode(n) && !mdIsInline(n)
+}
+
+// mdCodeBeside returns the code that n is in, or that shares one of its next few ancestors, or nil.
+func mdCodeBeside(n *readNode, levels int) *readNode {
+	code := mdAbove(n.Parent, 8, mdIsCodeBox)
+	for above := n.Parent; code == nil && above != nil && levels >= 0; above, levels = above.Parent, levels-1 {
+		code = mdNear(above, func(other *readNode) bool { return mdIsCodeBox(other) && !mdContains(n, other) })
 	}
-	isCode := func(n *readNode) bool { return n.Tag == "pre" || n.Tag != "" && mdLooksLikeCode(n) && !mdIsInline(n) }
-	nearCode := func(levels int) bool {
-		return mdAbove(n.Parent, 8, isCode) != nil || mdAbove(n.Parent, levels, func(above *readNode) bool {
-			return mdNear(above, func(other *readNode) bool { return isCode(other) && !mdContains(n, other) }) != nil
-		}) != nil
+	return code
+}
+
+// mdIsCodeFurniture reports whether an element of a reading is a line number, a copy button, or a label that only
+// repeats the language of its code.
+func mdIsCodeFurniture(n *readNode) bool {
+	if n.Parent == nil || n.isPseudo() || n.Tag == "code" && !mdHasWord(n, "gutter") {
+		return false
 	}
 	class := strings.ToLower(n.Attrs["class"])
 	button := n.Tag == "button" || n.Attrs["role"] == "button"
-	if button || strings.Contains(class, "copy") || strings.Contains(class, "clipboard") {
+	if button || n.Tag != "pre" && (strings.Contains(class, "copy") || strings.Contains(class, "clipboard")) {
 		text, short := mdShortText(n, 30)
 		named := strings.ToLower(text + class + n.Attrs["aria-label"] + n.Attrs["title"])
 		copies := strings.Contains(named, "copy") || strings.Contains(named, "copied") || strings.Contains(named, "clipboard")
@@ -72,21 +82,55 @@ func mdIsCodeFurniture(n *readNode) bool {
 			copies = strings.Contains(class, "button") || strings.Contains(class, "btn") || strings.HasPrefix(strings.ToLower(text), "cop")
 			copies = copies && !strings.Contains(named, "copyright")
 		}
-		return short && mdNear(n, isCode) == nil && (copies && nearCode(2) || button && mdAbove(n, 3, mdTagIs("pre")) != nil)
+		return short && mdNear(n, mdIsCodeBox) == nil &&
+			(copies && mdCodeBeside(n, 2) != nil || button && mdAbove(n, 3, mdTagIs("pre")) != nil)
 	}
+	return mdIsGutter(n, class) || mdIsLanguageLabel(n, class)
+}
+
+func mdIsLanguageLabel(n *readNode, class string) bool {
+	if len(n.Children) != 1 || n.Children[0].Tag != "" || len(n.Children[0].Text) > 20 || n.Tag != "span" && n.Tag != "div" ||
+		!strings.Contains(class, "lang") && (mdIsInline(n) || mdAbove(n, 4, mdTagIs("pre")) == nil) ||
+		mdAbove(n, 4, mdTagIs("code", "button", "a", "li")) != nil {
+		return false
+	}
+	code := cmp.Or(mdAbove(n, 4, mdTagIs("pre")), mdCodeBeside(n, 1))
+	return code != nil && strings.EqualFold(strings.TrimSpace(n.Children[0].Text), cmp.Or(mdLanguage(code), "text"))
+}
+
+// mdIsGutter reports whether an element holds the numbers of lines of code: by its name, or by its place.
+func mdIsGutter(n *readNode, class string) bool {
 	gutter := n.Attrs["aria-hidden"] == "true" || n.has(":unselectable") || n.hasClass("ln", "lnt", "gl", "lno") ||
 		strings.Contains(class, "gutter") || strings.Contains(class, "blob-num") ||
 		strings.Contains(class, "line") && (strings.Contains(class, "no") || strings.Contains(class, "num"))
-	if gutter {
-		return mdCountsUp(n) > 0 && nearCode(1)
+	if gutter && n.Tag != "pre" {
+		count, _ := mdCountsUp(n)
+		return count > 0 && mdCodeBeside(n, 1) != nil
 	}
 	next := mdNextElement(n)
-	return n.Tag == "td" && next != nil && mdNextElement(next) == nil && mdNear(next, mdTagIs("pre")) != nil && mdCountsUp(n) > 1
+	if n.Style["display"] == "inline" || next == nil && n.Style["display"] != "inline-block" ||
+		next != nil && n.Tag != "td" && (n.Box.Empty() || next.Box.Min.X < n.Box.Max.X) {
+		return false
+	}
+	count, number := mdCountsUp(n)
+	if count != 1 {
+		return count > 1 && next != nil && mdNextElement(next) == nil && mdNear(next, mdTagIs("pre")) != nil
+	}
+	// One number starts each line, in a box of its own.
+	continues := func(step int) bool {
+		line := mdSibling(n.Parent, step)
+		if line == nil || len(line.Children) == 0 {
+			return false
+		}
+		count, other := mdCountsUp(line.Children[0])
+		return count == 1 && other == number+step
+	}
+	return n.Parent.Children[0] == n && (continues(1) || continues(-1)) &&
+		(mdAbove(n.Parent, 4, mdIsCodeBox) != nil || n.Tag != "td" && next != nil && mdIsCodeBox(next))
 }
 
-// mdCountsUp returns how many numbers n holds, if they go up one by one and it holds nothing else.
-func mdCountsUp(n *readNode) (count int) {
-	previous := 0
+// mdCountsUp returns how many numbers n holds and the last of them, if they go up one by one and it holds nothing else.
+func mdCountsUp(n *readNode) (count, previous int) {
 	for part := range n.all() {
 		if part.Tag != "" {
 			continue
@@ -94,12 +138,12 @@ func mdCountsUp(n *readNode) (count int) {
 		for field := range strings.FieldsSeq(part.Text) {
 			number, err := strconv.Atoi(strings.TrimRight(field, ".:"))
 			if err != nil || count > 0 && number != previous+1 {
-				return 0
+				return 0, 0
 			}
 			previous, count = number, count+1
 		}
 	}
-	return count
+	return count, previous
 }
 
 func (f *mdFlow) code(n *readNode) {
@@ -119,7 +163,7 @@ func (f *mdFlow) code(n *readNode) {
 
 // mdCodeText gathers the text of a block of code.
 type mdCodeText struct {
-	strings.Builder
+	bytes.Buffer
 	lineEnded bool // by the end of an element, which a line break that follows only repeats
 }
 
@@ -131,7 +175,7 @@ func (t *mdCodeText) write(text string) {
 	t.lineEnded = false
 }
 
-func (t *mdCodeText) midLine() bool { return t.Len() > 0 && !strings.HasSuffix(t.String(), "\n") }
+func (t *mdCodeText) midLine() bool { return t.Len() > 0 && t.Bytes()[t.Len()-1] != '\n' }
 
 func (t *mdCodeText) add(n *readNode) {
 	switch n.Tag {
@@ -152,6 +196,10 @@ func (t *mdCodeText) add(n *readNode) {
 		start := t.Len()
 		for _, child := range n.Children {
 			t.add(child)
+		}
+		if n.Style["display"] == "inline-block" && t.Len() > start && !t.midLine() {
+			t.Truncate(t.Len() - 1) // A box draws no line after its last line break.
+			t.lineEnded = true
 		}
 		t.lineEnded = t.lineEnded || isLine && (t.midLine() || t.Len() == start && n.Box.Dy() > 8)
 	}
@@ -194,7 +242,11 @@ func mdIsWrapper(n *readNode) bool {
 }
 
 func mdNotedLanguage(n *readNode) string {
-	if language := n.Attrs["data-language"] + " " + n.Attrs["data-lang"]; language != " " {
+	language := cmp.Or(n.Attrs["data-language"], n.Attrs["data-lang"], n.Attrs["data-code-language"], n.Attrs["language"])
+	if lang := n.Attrs["lang"]; n.Tag == "pre" && !strings.HasPrefix(n.Document.Language, lang) {
+		language = cmp.Or(language, lang)
+	}
+	if language != "" {
 		return strings.Fields(language + " none")[0]
 	}
 	classes := strings.Fields(strings.Replace(n.Attrs["class"], "brush: ", "brush:", 1))
@@ -204,6 +256,9 @@ func mdNotedLanguage(n *readNode) string {
 				return strings.TrimSuffix(language, ";")
 			}
 		}
+	}
+	if len(classes) == 2 && n.Tag == "code" && (classes[0] == "sourceCode" || classes[0] == "hljs") {
+		return classes[1]
 	}
 	known := strings.Fields("bash c cpp csharp css diff go haskell html java javascript js json kotlin perl php python r " +
 		"ruby rust scala sh shell sql swift toml ts typescript xml yaml")

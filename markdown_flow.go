@@ -25,7 +25,8 @@ const (
 type mdFlow struct {
 	*mdWriter
 	blocks []mdBlock
-	list   *mdList // that an item here belongs to
+	list   *mdList  // that an item here belongs to
+	head   []string // the last table, if it was only a header: its body may be the next table
 
 	pieces   []mdPiece // of the paragraph in hand
 	marks    []*mdMark // that apply here, outermost first
@@ -157,6 +158,8 @@ func (f *mdFlow) resolveBreak(next string, n *readNode) mdBreak {
 	after, _ := utf8.DecodeRuneInString(next)
 	touching := gap*5 < height || from.Dy() > 2*to.Dy() && gap < height // or a drop cap
 	switch {
+	case f.pending == mdBoxBreak && gap < -height/2 && f.inBox == 0:
+		return mdBoxBreak // One lies over the other, as the content of a closed panel does.
 	case f.pending == mdBoxBreak && touching && !f.spaced &&
 		(len(previous) == utf8.RuneLen(before) || len(next) == utf8.RuneLen(after)):
 		return mdNoBreak // letters or a currency sign in boxes of their own
@@ -246,10 +249,14 @@ func (f *mdFlow) phrase(n *readNode) {
 		f.wrapped(n, "(", ")")
 	case "sup":
 		text, short := mdShortText(n, 12)
-		if short && len(f.pieces) > 0 && f.pending == mdNoBreak && mdIsExponent(text) && n.find(mdTagIs("a")) == nil &&
-			mdIsWordRune(mdEdge(f.pieces, len(f.pieces)-1, false)) {
+		raises := short && len(f.pieces) > 0 && f.pending == mdNoBreak && n.find(mdTagIs("a")) == nil &&
+			mdIsWordRune(mdEdge(f.pieces, len(f.pieces)-1, false))
+		switch {
+		case raises && len(text) > 2 && strings.ContainsAny(text[1:], "+-−/"):
+			f.wrapped(n, "^(", ")")
+		case raises && mdIsExponent(text):
 			f.wrapped(n, "^", "")
-		} else {
+		default:
 			write()
 		}
 	default:

@@ -35,6 +35,7 @@ type mdMain struct {
 	weights map[*readNode]mdWeight
 	density map[*readNode]int // of prose in a node's children and, counting less, further down
 	prose   int               // so far
+	framed  bool              // the page declares some part of itself to be around its content
 }
 
 // mdKeepMain cuts a visible tree down to its main content. A page with no clear main part stays whole.
@@ -46,6 +47,7 @@ func mdKeepMain(root *readNode, title string) *markdownLeftOut {
 	heading := m.titleOf(page, title)
 	m.cut(page, func(n *readNode) bool { return m.isFrame(n, before) && !mdContains(n, heading) })
 	m.measure(page)
+	m.framed = m.weights[page].all < before.all
 	content, declared := m.choose(page, heading)
 	if content == nil {
 		return &markdownLeftOut{}
@@ -77,7 +79,7 @@ func mdClone(n *readNode) *readNode {
 
 // cut removes the outermost nodes under n that match.
 func (m *mdMain) cut(n *readNode, matches func(*readNode) bool) {
-	if n.Tag == "pre" {
+	if mdIsCode(n) {
 		return
 	}
 	n.Children = mdFilter(n.Children, func(child *readNode) bool { return child.Tag == "" || !matches(child) })
@@ -108,7 +110,7 @@ func (m *mdMain) weigh(n *readNode, linked, data bool) (total, loose mdWeight) {
 	}
 	linked = linked || n.Tag == "a" && n.has("href") && (mdFragment(n) == "" || mdAbove(n, 2, mdIsHeading) == nil) ||
 		n.Tag == "button" || n.Tag == "select" || n.Tag == "label"
-	data = data || n.Tag == "pre" || n.Tag == "dt" && mdNear(n, mdIsMonospace) != nil ||
+	data = data || mdIsCodeBox(n) || n.Tag == "dt" && mdNear(n, mdIsMonospace) != nil ||
 		n.Tag == "table" && mdNear(n, mdTagIs("th")) != nil && mdNear(n, mdTagIs("input")) == nil
 	total.before = m.prose
 	for _, child := range n.Children {
@@ -150,13 +152,16 @@ func (m *mdMain) titleOf(page *readNode, title string) (best *readNode) {
 	title, top := letters(title), 0
 	for n := range page.all() {
 		level, weight := mdHeadingLevel(n), m.weights[n]
-		if level == 0 || level > 3 || weight.all == 0 {
+		if level > 3 || weight.all == 0 || level == 0 && (weight.all > 200 || !mdHasWord(n, "title", "headline")) {
 			continue
 		}
 		text, _ := mdShortText(n, 400)
 		score := 0
 		if text = letters(text); len(text)*3 > len(title) && strings.Contains(title, text) {
 			score = 4
+		}
+		if level == 0 {
+			score = min(score, 1) // Only its class calls it a title.
 		}
 		if level == 1 {
 			score += 2
@@ -188,11 +193,14 @@ func (m *mdMain) isFrame(n *readNode, page mdWeight) bool {
 	case n.Tag == "footer":
 		frame = !within("article", "section", "blockquote", "figure") || weight.linked*3 > weight.all
 	case n.Tag == "aside" || role == "complementary":
-		amidProse := slices.ContainsFunc(n.Parent.Children[:min(len(n.Parent.Children), 400)], mdTagIs("p"))
+		amidProse := mdAbove(n, 3, mdIsArticle) != nil && mdNear(n, mdIsHeading) == nil ||
+			slices.ContainsFunc(n.Parent.Children[:min(len(n.Parent.Children), 400)], mdTagIs("p"))
 		frame = mdCallout(n) == "" && !strings.HasPrefix(role, "doc-") && !mdHasWord(n, "footnote", "footnotes") &&
 			(!amidProse || weight.linked*4 > weight.all)
 	case n.Style["position"] == "fixed":
 		frame = weight.all*4 < page.all
+	case n.Style["position"] == "sticky":
+		frame = weight.prose == 0 && weight.lists*2 > weight.all && !mdIsCell(n) && !mdIsHeading(n)
 	}
 	return frame && (weight.prose*3 <= page.prose*2 || weight.prose < 500) && n.find(mdIsMainLandmark) == nil
 }
@@ -206,7 +214,7 @@ func (m *mdMain) choose(page, heading *readNode) (content *readNode, declared bo
 			scope, declared = n, true
 		}
 	}
-	m.cut(scope, func(n *readNode) bool { return m.isAfterword(n, scope, heading) })
+	m.cut(scope, func(n *readNode) bool { return m.isAfterword(n, scope, heading) || m.isGallery(n, scope) })
 	m.measure(page)
 	core, top := scope, 0
 	for n := range scope.all() {
@@ -221,10 +229,15 @@ func (m *mdMain) choose(page, heading *readNode) (content *readNode, declared bo
 	// An article that has the title and most of the prose is the content, whatever else is beside it.
 	if article := mdAbove(core, 30, mdIsArticle); article != nil && mdContains(scope, article) &&
 		(mdContains(article, heading) && m.weights[article].prose*3 > m.weights[scope].prose ||
-			m.weights[article].prose*10 > m.weights[scope].prose*7) {
+			m.weights[article].prose*10 > m.weights[scope].prose*7 && len(mdFilter(article.Parent.Children, mdIsArticle)) == 1) {
 		return article, true
 	}
-	if declared {
+	// A main landmark that is full of links is only a wrapper.
+	if body := m.bodyAround(core, page); body != nil && (!declared || (m.weights[scope].lists-m.weights[body].lists)*12 > m.weights[scope].all) {
+		return body, false
+	}
+	m.cut(scope, func(n *readNode) bool { return m.isSideBar(n, core, heading) })
+	if m.measure(page); declared {
 		return scope, true
 	}
 	content = core
@@ -238,7 +251,7 @@ func (m *mdMain) choose(page, heading *readNode) (content *readNode, declared bo
 	}
 	// A dashboard or a product has little prose: its content is what stands with the title, if that is no menu.
 	if heading != nil && (m.weights[content].prose < 1000 || mdNear(content, mdTagIs("th")) != nil) {
-		for above := heading.Parent; above != nil && above.Tag != "body"; above = above.Parent {
+		for above := heading.Parent; above != nil && (above.Tag != "body" || m.framed); above = above.Parent {
 			weight := m.weights[above]
 			if weight.lists*4 < weight.all && weight.all*2 > m.weights[page].all-m.weights[page].lists && mdContains(above, content) {
 				return above, true
@@ -249,6 +262,47 @@ func (m *mdMain) choose(page, heading *readNode) (content *readNode, declared bo
 		return nil, false
 	}
 	return content, false
+}
+
+// bodyAround returns the element around the densest prose that the page calls the body of its article, if it has one
+// such and that holds much of its prose.
+func (m *mdMain) bodyAround(core, page *readNode) *readNode {
+	isBody := func(n *readNode) bool {
+		return n.Attrs["itemprop"] == "articleBody" || mdIsArticle(n) ||
+			mdNamed(n, " article entry post story ") && mdNamed(n, " body content text copy ") && n.Tag != "body"
+	}
+	return mdAbove(core, 4, func(body *readNode) bool {
+		return isBody(body) && m.weights[body].prose >= max(600, m.weights[page].prose/4) && page.find(func(n *readNode) bool {
+			return n != body && n.Tag == body.Tag && n.Attrs["class"] == body.Attrs["class"] && m.weights[n].prose > 0 && isBody(n)
+		}) == nil
+	})
+}
+
+// isSideBar reports whether n, outside the densest prose and the title, is a narrow column of links beside it, or is
+// called a side bar and is beside it or after it.
+func (m *mdMain) isSideBar(n, core, heading *readNode) bool {
+	beside := !n.Box.Empty() && n.Box.Dx()*3 < core.Box.Dx()*2 && n.Box.Dy() > 150 &&
+		(n.Box.Max.X <= core.Box.Min.X || n.Box.Min.X >= core.Box.Max.X)
+	weight := m.weights[n]
+	return (beside && weight.lists*3 > weight.all || (beside || n.Index > core.Index) && mdNamed(n, " sidebar ")) &&
+		weight.prose < m.weights[core].prose && mdContains(n.Parent, core) && n.Parent != core && !mdContains(n, core) &&
+		!mdContains(n, heading)
+}
+
+// isGallery reports whether n is a slide show beside an article: many pictures, each with a line or two.
+func (m *mdMain) isGallery(n, scope *readNode) bool {
+	if !mdNamed(n, " gallery galleries slideshow carousel ") || m.weights[scope].prose-m.weights[n].prose < 600 {
+		return false
+	}
+	pictures := 0
+	for inner := range n.all() {
+		if inner.Tag == "img" {
+			pictures++
+		} else if mdHeadingLevel(inner) == 1 || inner.Tag == "pre" {
+			return false
+		}
+	}
+	return pictures >= 6 && m.weights[n].all < 400*pictures
 }
 
 // hasTwin reports whether n is one of several sections of one kind.
@@ -267,6 +321,9 @@ func (m *mdMain) isTeasers(n *readNode, declared bool) bool {
 		if weight.linked < 15 || weight.all > 500 || child.Tag == "p" || child.Tag == "tr" ||
 			child.Tag != "a" && (weight.lists < 15 || mdIsInline(child)) || child.find(mdTagIs("pre", "code")) != nil {
 			continue
+		}
+		if mdNear(child, mdTagIs("h2")) != nil && mdAbove(n, 4, mdIsArticle) != nil && mdNear(child, mdIsArticle) == nil {
+			continue // one of the article's own sections, as in a list of the ten best
 		}
 		// Documentation lists its own pages in this way too, but without pictures.
 		if child.find(mdTagIs("img", "article")) != nil || !declared && child.find(mdIsHeading) != nil {
@@ -292,11 +349,11 @@ func (m *mdMain) isAfterword(n, scope, heading *readNode) bool {
 		start = heading
 	}
 	read := weight.before - m.weights[start].before
-	if mdIsInline(n) || read < 400 || weight.all == 0 {
+	if mdIsInline(n) || read < 250 || weight.all == 0 {
 		return false
 	}
-	if n.Attrs["id"] == "comments" || mdNamed(n, " comments comment commentlist disqus responses replies ") {
-		return mdNear(n, func(inner *readNode) bool {
+	if n.Attrs["id"] == "comments" || mdNamed(n, " comments comment commentlist disqus discussion responses replies ") {
+		return n.find(func(inner *readNode) bool {
 			entries := m.entries(inner)
 			return inner.Tag == "textarea" || mdIsDated(inner) && inner.Tag != "p" ||
 				len(entries) > 1 && (mdIsArticle(entries[1]) || mdNamed(entries[1], " comment reply response "))
@@ -338,13 +395,20 @@ func (m *mdMain) isClutter(n *readNode, content mdWeight, declared bool) bool {
 	if content.prose-weight.prose > max(800, content.lists) && m.isTeasers(n, declared) {
 		return true
 	}
-	const names = " share sharing social related recommended recommendations promo newsletter subscribe subscription signup " +
+	// The note about the author that ends an article.
+	if mdNamed(n, " author postauthor bio ") && (weight.before-content.before+weight.prose)*10 > content.prose*9 &&
+		weight.all*4 < content.all && !mdIsInline(n) && (weight.linked > 0 || n.find(mdTagIs("img")) != nil) {
+		return true
+	}
+	const names = " share sharing sharedaddy crumbs social related recommended recommendations promo newsletter subscribe subscription signup " +
 		"breadcrumb breadcrumbs pagination pager sidebar widget ad ads advert advertisement sponsored toolbar tools tags " +
 		"popular trending nav navbar navigation menu footer navheader navfooter comments toc more print feedback "
 	if mdNamed(n, names) && n.find(mdTagIs("pre", "th")) == nil && (!mdIsInline(n) || m.weights[n.Parent].prose == 0) {
 		hasControls := n.find(mdTagIs("input", "button", "iframe")) != nil
-		return weight.prose == 0 && (weight.linked > 0 || weight.all < 30 || hasControls) ||
-			weight.linked*10 > weight.all*3 || hasControls && weight.prose < 300
+		return weight.prose == 0 && (weight.linked > 0 || weight.all < 20 && mdNamed(n, " ad ads advert advertisement sponsored share ") && n.Tag != "p" ||
+			hasControls) ||
+			weight.linked*10 > weight.all*3 && (weight.lists > 0 || weight.linked*2 > weight.all) ||
+			hasControls && weight.prose < 300
 	}
 	// In an article, a box of links to elsewhere.
 	return !declared && !mdIsInline(n) && n.Tag == "div" && weight.prose == 0 && weight.lists*10 > weight.all*7 &&

@@ -34,7 +34,8 @@ func mdScriptAfter(n *readNode) *readNode {
 
 // mdCopyFormula appends the formula that n shows to parent.
 func mdCopyFormula(n, parent *readNode) {
-	display := n.Attrs["display"] == "block" || n.Attrs["display"] == "true" || !mdIsInline(n) && n.Tag != "img" ||
+	display := n.Attrs["display"] == "block" || n.Attrs["display"] == "true" ||
+		!mdIsInline(n) && n.Tag != "img" && !n.hasClass("katex") && n.Tag != "mjx-container" ||
 		n.Parent != nil && n.Parent.hasClass("katex-display") || n.hasClass("formulaDsp")
 	source := n.find(func(n *readNode) bool {
 		return n.Tag == "annotation" && strings.Contains(strings.ToLower(n.Attrs["encoding"]), "tex")

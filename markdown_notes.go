@@ -28,23 +28,38 @@ func mdAlertKind(word string) string {
 // mdCallout returns the kind of callout that an element is, or "".
 func mdCallout(n *readNode) string {
 	class, role := n.Attrs["class"], n.Attrs["role"]
-	if class == "" && role == "" || mdIsInline(n) ||
-		!slices.Contains([]string{"div", "aside", "section", "details", "blockquote", "p", "dl"}, n.Tag) {
+	if strings.Contains(n.Tag, "-") {
+		class += " " + n.Tag
+	} else if !slices.Contains([]string{"div", "aside", "section", "details", "blockquote", "p", "dl"}, n.Tag) {
 		return ""
 	}
-	words := mdWords(class + " " + n.Attrs["data-callout"] + " " + n.Attrs["data-callout-type"])
-	kind, word := "", ""
-	if i := slices.IndexFunc(words, func(word string) bool { return mdAlertKind(word) != "" }); i >= 0 {
-		kind, word = mdAlertKind(words[i]), words[i]
+	if class == "" && role == "" && !n.has("data-callout") || mdIsInline(n) {
+		return ""
 	}
+	for _, name := range []string{"data-callout", "data-callout-type", "data-type", "data-variant", "type", "variant"} {
+		class += " " + n.Attrs[name]
+	}
+	words, word := mdWords(class), ""
+	for _, next := range words {
+		// These three also name a family of callouts, whose kind comes later.
+		if mdAlertKind(next) != "" && (word == "" || word == "hint" || word == "information" || word == "note") {
+			word = next
+		}
+	}
+	has := func(list string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(list, " "+word+" ") })
+	}
+	kind := mdAlertKind(word)
 	_, painted := mdPaint(n)
-	family := mdHasWord(n, "admonition", "admonitionblock", "callout", "alert", "notecard", "notice", "aside")
+	family := has(" admonition admonitionblock callout alert notecard notice aside ") || n.has("data-callout") ||
+		role == "alert" || role == "note" ||
+		painted && has(" hint macro box message ") && has(" note tip important warning caution danger hint information ")
 	switch {
-	case mdHasWord(n, "title", "heading", "content", "body", "icon", "footnote") && !painted:
+	case has(" title heading header content body icon footnote ") && !n.hasClass(word, "admonition", "callout", "alert"):
 		return ""
-	case kind != "" && (family || role == "alert" || role == "note" || n.hasClass(word) && (painted || mdCalloutTitle(n) != nil)):
+	case kind != "" && (family || n.hasClass(word, strings.ToUpper(word)) && (painted || mdCalloutTitle(n) != nil)):
 		return kind
-	case n.hasClass("admonition", "callout"):
+	case n.hasClass("admonition", "callout") || role == "note" && painted:
 		return "NOTE"
 	}
 	return ""

@@ -15,7 +15,7 @@ func (s *mdSight) findPanels(control *readNode) {
 	if tabs := s.tabsFrom(control); len(tabs) > 0 {
 		panels := s.panelsOf(tabs)
 		for i, tab := range tabs {
-			if s.examined[tab] = true; panels != nil {
+			if s.examined[tab] = true; panels != nil && panels[i] != nil {
 				s.examined[s.radioOf(tab)], s.labels[tab] = true, !tab.redacted()
 				s.panels[panels[i]] = tab
 				s.missed = s.missed || panels[i].Index < tab.Index || s.radioOf(tab) != nil
@@ -46,6 +46,18 @@ func (s *mdSight) findPanels(control *readNode) {
 	}
 }
 
+// passOnPanel makes a panel of the wrapper in a closed panel or a closed details, since it may be what hides the rest.
+func (s *mdSight) passOnPanel(n *readNode, isPanel bool) {
+	if isPanel && n.Box.Dy() <= 1 && n.Style["display"] != "none" || n.Tag == "details" && !n.has("open") {
+		inside := mdFilter(n.Children, func(child *readNode) bool {
+			return mdIsText(child) || mdIsElement(child) && child.Tag != "summary"
+		})
+		if len(inside) == 1 && inside[0].Tag == "div" && s.panels[inside[0]] == nil {
+			s.panels[inside[0]] = nil
+		}
+	}
+}
+
 // targetsOf returns the elements that a control names as what it opens.
 func (s *mdSight) targetsOf(control *readNode) (targets []*readNode) {
 	attrs := control.Attrs
@@ -57,6 +69,9 @@ func (s *mdSight) targetsOf(control *readNode) (targets []*readNode) {
 		if target := s.ids[mdID{control.Document, strings.TrimPrefix(id, "#")}]; target != nil {
 			targets = append(targets, target)
 		}
+	}
+	if panel := s.labelled[mdID{control.Document, attrs["id"]}]; panel != nil && len(targets) == 0 {
+		targets = append(targets, panel)
 	}
 	return targets
 }
@@ -85,6 +100,8 @@ func (s *mdSight) tabsFrom(n *readNode) (tabs []*readNode) {
 		tabs = mdFilter(n.Parent.Children, func(tab *readNode) bool { return tab.Attrs["role"] == "tab" })
 	case s.radioOf(n) != nil:
 		tabs = mdFilter(n.Parent.Children, func(tab *readNode) bool { return s.radioOf(tab) != nil })
+	case (n.Tag == "button" || n.Tag == "li") && mdCallsItselfTab(n):
+		tabs = mdFilter(n.Parent.Children, func(tab *readNode) bool { return tab.Tag == n.Tag && !tab.Box.Empty() })
 	case strings.Contains(n.Attrs["class"], "tab") && mdHasWord(n, "tab", "tabs", "tabbed", "tablist"):
 		tabs = mdElements(n)
 		if slices.ContainsFunc(tabs, func(tab *readNode) bool {
@@ -96,17 +113,22 @@ func (s *mdSight) tabsFrom(n *readNode) (tabs []*readNode) {
 	return mdFilter(tabs, func(tab *readNode) bool { return !s.examined[tab] })
 }
 
+func mdCallsItselfTab(n *readNode) bool {
+	return n.has("data-tab") || n.has("data-tab-target") || n.has("data-tab-item") || mdHasWord(n, "tab")
+}
+
 // panelsOf returns the panel of each tab, or nil: those that the tabs name, the element after each tab, or a row of as
-// many elements nearby of which just one shows.
+// many elements nearby of which just one shows. A tab whose panel is not in the page until it is clicked has none.
 func (s *mdSight) panelsOf(tabs []*readNode) []*readNode {
 	named, following := make([]*readNode, len(tabs)), make([]*readNode, len(tabs))
+	shared := false // The tabs only filter one panel, or name what holds them all.
 	for i, tab := range tabs {
-		if targets := s.targetsOf(tab); len(targets) > 0 && (i == 0 || targets[0] != named[i-1]) {
-			named[i] = targets[0]
+		if targets := s.targetsOf(tab); len(targets) > 0 {
+			named[i], shared = targets[0], shared || i > 0 && targets[0] == named[i-1]
 		}
 		following[i] = mdNextElement(tab)
 	}
-	if !slices.Contains(named, nil) {
+	if !shared && !slices.Contains(named, nil) {
 		return named
 	}
 	oneShows := func(panels []*readNode) bool {
@@ -130,6 +152,9 @@ func (s *mdSight) panelsOf(tabs []*readNode) []*readNode {
 		if i := slices.IndexFunc(candidates, oneShows); i >= 0 {
 			return candidates[i]
 		}
+	}
+	if !shared && slices.ContainsFunc(named, func(panel *readNode) bool { return panel != nil }) {
+		return named
 	}
 	return nil
 }

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"image"
 	"slices"
 	"strconv"
@@ -10,11 +11,12 @@ import (
 )
 
 // mdSight makes that copy. In it, a formula is a "math" node whose Text is TeX, a control is its value, a link with
-// no text has its name, and a tab's panel starts with the tab's label.
+// no text has its name, and a tab's panel follows the tab's label.
 type mdSight struct {
 	page     *reading
 	ids      map[mdID]*readNode
 	panels   map[*readNode]*readNode // what a visible control reveals, with its tab if it has one
+	labelled map[mdID]*readNode      // tab panels, by the tab that they name
 	examined map[*readNode]bool      // controls whose panels are known
 	labels   map[*readNode]bool      // tabs whose names are written at their panels instead
 	missed   bool                    // a panel was found after the walk had passed it
@@ -25,6 +27,7 @@ type mdSight struct {
 
 type mdColors struct {
 	text     string
+	opacity  float64
 	backdrop *cssColor
 }
 
@@ -43,17 +46,21 @@ type mdView struct {
 	scrolls   bool      // an ancestor may be scrolled, so a position off the page means nothing
 	collapsed bool      // inside a box of no size that clips
 	anchored  bool      // and that box holds absolutely placed descendants too
+	stencil   bool      // an ancestor's background is drawn through its text
 	revealed  bool      // inside a hidden panel, whose `visibility` is inherited
 	unplaced  bool      // inside display:none, so there are no boxes
 }
 
 // mdVisible returns the visible copy of a reading's tree.
 func mdVisible(page *reading) *readNode {
-	s := &mdSight{page: page, ids: map[mdID]*readNode{}, panels: map[*readNode]*readNode{},
+	s := &mdSight{page: page, ids: map[mdID]*readNode{}, labelled: map[mdID]*readNode{}, panels: map[*readNode]*readNode{},
 		examined: map[*readNode]bool{}, labels: map[*readNode]bool{}, legible: map[mdColors]bool{}, effort: 20_000_000}
 	for n := range page.Root.all() {
 		if id := (mdID{n.Document, n.Attrs["id"]}); id.id != "" && s.ids[id] == nil {
 			s.ids[id] = n
+		}
+		if tab := n.Attrs["aria-labelledby"]; tab != "" && n.Attrs["role"] == "tabpanel" {
+			s.labelled[mdID{n.Document, tab}] = n
 		}
 	}
 	view := mdView{opacity: 1, block: page.Root}
@@ -90,9 +97,13 @@ func (s *mdSight) copy(n, parent *readNode, view mdView) {
 	}
 	tab, isPanel := s.panels[n]
 	view, shows := s.enter(n, view, isPanel)
+	if !shows && mdIsCell(n) && n.Style["display"] != "none" {
+		mdAdd(parent, "td", "", n).Attrs = n.Attrs // It still takes its place in the row.
+	}
 	if !shows || n.Tag == "script" || mdIsCodeFurniture(n) {
 		return
 	}
+	s.passOnPanel(n, isPanel)
 	boxShows := view.showsBox(n) && (view.unplaced || !mdOffScreen(n, n.Box, view))
 	if mdIsFormula(n) {
 		if boxShows {
@@ -106,12 +117,12 @@ func (s *mdSight) copy(n, parent *readNode, view mdView) {
 	if s.labels[n] {
 		return
 	}
+	if tab != nil {
+		mdAdd(mdAdd(parent, "legend", "", n), "", mdName(tab), n)
+	}
 	kept := new(*n)
 	kept.Children = nil
 	parent.adopt(kept)
-	if tab != nil {
-		mdAdd(mdAdd(mdAdd(kept, "p", "", n), "b", "", n), "", mdName(tab), n)
-	}
 	if s.copyOwnText(n, kept, view, boxShows) || n.has(":frame") && !boxShows {
 		return
 	}
@@ -124,7 +135,21 @@ func (s *mdSight) copy(n, parent *readNode, view mdView) {
 			mdAdd(kept, "", s.linkName(n), n)
 			kept.Text = "named" // by us: see mdIsPermalink
 		}
+	} else if mdIsCell(n) && boxShows && !mdHasText(kept) {
+		// A tick or a cross is all that such a cell says.
+		if icon := kept.find(mdIsNamedIcon); icon != nil && n.find((*readNode).redacted) == nil {
+			mdAdd(kept, "", shorten(mdIconName(icon), 30), icon)
+		}
 	}
+}
+
+func mdIconName(n *readNode) string {
+	return cmp.Or(n.Attrs["aria-label"], n.Attrs["alt"], n.Attrs["title"])
+}
+
+func mdIsNamedIcon(n *readNode) bool {
+	return mdIconName(n) != "" && n.Style["visibility"] == "visible" && min(n.Box.Dx(), n.Box.Dy()) >= 8 &&
+		max(n.Box.Dx(), n.Box.Dy()) <= 32
 }
 
 // enter returns the view inside an element, and whether anything inside can show.
@@ -155,6 +180,7 @@ func (s *mdSight) enter(n *readNode, view mdView, isPanel bool) (mdView, bool) {
 	if style["display"] != "inline" && style["display"] != "contents" {
 		view.block = n
 	}
+	view.stencil = view.stencil || strings.Contains(style["background-clip"], "text")
 	if picture := style["background-image"]; picture != "none" && picture != "" {
 		view.backdrop, view.painter = nil, n
 	} else if paint, ok := mdPaint(n); ok {
@@ -192,7 +218,7 @@ func (s *mdSight) place(n *readNode, view *mdView, clips bool) bool {
 		if mdOffScreen(n, n.Box, *view) && !n.Box.Empty() {
 			return false
 		}
-		view.scrolls, view.collapsed = true, n.Box.Dx() <= 1 || n.Box.Dy() <= 1
+		view.scrolls, view.collapsed = true, n.Box.Dx() <= 3 || n.Box.Dy() <= 3
 		view.anchored = position != "static"
 	} else if view.collapsed && position != "" && position != "static" {
 		view.anchored = true
@@ -268,7 +294,9 @@ func (s *mdSight) textShows(n *readNode, view mdView) bool {
 	if view.unplaced {
 		return true
 	}
-	legible := func(line image.Rectangle) bool { return line.Dy() > 3 && !mdOffScreen(n, line, view) }
+	legible := func(line image.Rectangle) bool {
+		return line.Dy() > 3 && (line.Dx() > 1 || len(n.Text) < 5) && !mdOffScreen(n, line, view)
+	}
 	if !slices.ContainsFunc(n.Lines, legible) {
 		return false
 	}
@@ -285,16 +313,17 @@ func mdScrolls(n *readNode) bool {
 
 // blendsIn reports whether text has the colour of what is behind it. In doubt, it does not.
 func (s *mdSight) blendsIn(n *readNode, view mdView) bool {
-	if view.backdrop == nil || n.Parent.Tag == "text" || n.Parent.Tag == "tspan" {
-		return false // SVG text is painted by `fill`.
-	}
-	pair := mdColors{n.Style["color"], view.backdrop}
-	if s.legible[pair] {
+	pair := mdColors{n.Style["-webkit-text-fill-color"], view.opacity, view.backdrop}
+	if s.legible[pair] || view.stencil || n.Parent.Tag == "text" || n.Parent.Tag == "tspan" || // SVG text is painted by `fill`.
+		strings.Contains(n.Style["text-shadow"], "px") || cmp.Or(n.Style["-webkit-text-stroke-width"], "0px") != "0px" {
 		return false
 	}
 	color, ok := parseColor(pair.text)
+	if ok && color.alpha*view.opacity < 0.04 {
+		return true
+	}
 	standsOut := func(behind cssColor) bool { return color.over(behind).contrast(behind) > 1.08 }
-	if !ok || standsOut(*view.backdrop) {
+	if !ok || view.backdrop == nil || standsOut(*view.backdrop) {
 		s.legible[pair] = true
 		return false
 	}
@@ -389,6 +418,8 @@ func (s *mdSight) copyOwnText(n, kept *readNode, view mdView, shows bool) bool {
 		if tag, text = "check", mdCheck(kind, n.has("checked")); s.examined[n] {
 			return true // It only switches tabs.
 		}
+	case n.Tag == "input" && kind == "submit" && n.Attrs["value"] == "":
+		text = "Submit"
 	case n.Tag == "input" && kind == "image":
 		text = n.Attrs["alt"]
 	case n.Tag == "input" || n.Tag == "textarea" || n.Tag == "progress" || n.Tag == "meter":

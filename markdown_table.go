@@ -10,7 +10,12 @@ import (
 func mdIsTable(n *readNode) bool {
 	role := n.Attrs["role"]
 	return n.Tag == "table" && role != "presentation" && role != "none" || role == "table" || role == "grid" || role == "treegrid" ||
-		mdIsGridTable(n)
+		mdIsGridTable(n) || mdIsDrawnAs(n, "table")
+}
+
+// mdIsDrawnAs reports whether CSS makes a div a table, or a part of one.
+func mdIsDrawnAs(n *readNode, display string) bool {
+	return (n.Tag == "div" || n.Tag == "span") && n.Style["display"] == display && n.Attrs["role"] == ""
 }
 
 // mdIsGridTable reports whether n is a CSS grid that calls itself a table, and whose children are its cells.
@@ -20,7 +25,8 @@ func mdIsGridTable(n *readNode) bool {
 
 func mdIsCell(n *readNode) bool {
 	role := n.Attrs["role"]
-	return n.Tag == "td" || n.Tag == "th" || role == "cell" || role == "gridcell" || role == "columnheader" || role == "rowheader"
+	return n.Tag == "td" || n.Tag == "th" || role == "cell" || role == "gridcell" || role == "columnheader" || role == "rowheader" ||
+		mdIsDrawnAs(n, "table-cell")
 }
 
 // mdRow is a row of a table as the page has it.
@@ -40,7 +46,7 @@ func (t *mdTable) gather(n *readNode, row int) {
 		switch {
 		case row >= 0 && (mdIsCell(child) || child.redacted()):
 			t.rows[row].cells = append(t.rows[row].cells, child)
-		case row < 0 && (child.Tag == "tr" || child.Attrs["role"] == "row"):
+		case row < 0 && (child.Tag == "tr" || child.Attrs["role"] == "row" || mdIsDrawnAs(child, "table-row")):
 			t.rows = append(t.rows, mdRow{node: child})
 			t.gather(child, len(t.rows)-1)
 			if child.redacted() {
@@ -67,8 +73,11 @@ func (t *mdTable) gatherGrid(n *readNode) {
 	}
 }
 
-// joinRows orders the rows of a grid that numbers them, and joins the parts of rows that pinned columns split.
+// joinRows puts the head first and the foot last, orders the rows of a grid that numbers them, and
+// joins the parts of rows that pinned columns split.
 func (t *mdTable) joinRows() {
+	ranks := map[string]int{"thead": -1, "tfoot": 1}
+	slices.SortStableFunc(t.rows, func(a, b mdRow) int { return ranks[a.node.Parent.Tag] - ranks[b.node.Parent.Tag] })
 	index := func(n *readNode, name string) int { return mdNumber(n, name, 0, 0, mdLastNumber) }
 	if slices.ContainsFunc(t.rows, func(row mdRow) bool { return index(row.node, "aria-rowindex") == 0 }) {
 		return
@@ -94,7 +103,8 @@ func (t *mdTable) headerRows() (count int) {
 	}
 	for _, row := range t.rows {
 		data := slices.ContainsFunc(row.cells, func(cell *readNode) bool { return !names(cell) && mdHasText(cell) })
-		inHead := row.node.Parent.Tag == "thead"
+		inHead := row.node.Parent.Tag == "thead" || row.node.Parent.Style["display"] == "table-header-group" ||
+			count == 0 && len(t.rows) > 1 && mdAllBold(row) && !mdAllBold(t.rows[1])
 		if !inHead && (data || !slices.ContainsFunc(row.cells, names) || count > 0 && len(row.cells) == 1) {
 			break
 		}
@@ -106,10 +116,16 @@ func (t *mdTable) headerRows() (count int) {
 	return count
 }
 
+func mdAllBold(row mdRow) bool {
+	return mdHasText(row.node) && !slices.ContainsFunc(row.cells, func(cell *readNode) bool {
+		return cell.find(func(n *readNode) bool { return mdIsText(n) && mdAbove(n, 3, mdTagIs("b", "strong")) == nil }) != nil
+	})
+}
+
 // isLayout reports whether a table only places things on the page.
 func (t *mdTable) isLayout(table *readNode) bool {
 	widest, long, cells := 0, 0, 0
-	declared, blocks := table.Tag != "table" || slices.ContainsFunc(t.others, mdTagIs("caption")), false
+	declared, blocks := table.Tag != "table" && !mdIsDrawnAs(table, "table") || slices.ContainsFunc(t.others, mdTagIs("caption")), false
 	for _, row := range t.rows {
 		widest = max(widest, len(mdFilter(row.cells, mdHasText)))
 		for _, cell := range row.cells {
@@ -164,10 +180,16 @@ func (f *mdFlow) table(n *readNode) bool {
 			continue
 		}
 		for y := p.y; y < p.y+p.height && (p.y >= headers || y == p.y); y++ {
-			for x := p.x; x < p.x+p.width && (y < headers || x == p.x); x++ {
+			for x := p.x; x < p.x+p.width && (y < headers && p.width < columns || x == p.x); x++ {
 				grid[y][x] = text
 			}
 		}
+	}
+	if last := len(f.blocks) - 1; headers == 0 && len(f.head) == columns && f.blocks[last].kind == mdTableBlock {
+		grid, headers, f.blocks = slices.Insert(grid, 0, f.head), 1, f.blocks[:last] // A header that stays while rows scroll.
+	}
+	if f.head = nil; len(grid) == headers {
+		f.head = grid[0]
 	}
 	f.addBlock(mdBlock{kind: mdTableBlock, text: mdWriteGrid(grid, headers)})
 	return true

@@ -13,7 +13,7 @@ import (
 func mdTestPage(text string, tags ...string) *reading {
 	page := &reading{Backdrop: "rgb(255, 255, 255)", Width: 800, Height: 600}
 	box := image.Rect(0, 0, 800, 20)
-	style := map[string]string{"display": "block", "visibility": "visible", "color": "rgb(0, 0, 0)"}
+	style := map[string]string{"display": "block", "visibility": "visible", "-webkit-text-fill-color": "rgb(0, 0, 0)"}
 	page.Root = &readNode{Tag: "html", Style: style, Box: box, Document: page}
 	at := page.Root
 	for _, tag := range tags {

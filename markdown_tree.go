@@ -26,14 +26,19 @@ func mdIsElement(n *readNode) bool { return n.Tag != "" && !n.isPseudo() }
 func mdElements(n *readNode) []*readNode { return mdFilter(n.Children, mdIsElement) }
 
 // mdNextElement returns the element after n among the children of its parent in a reading, or nil.
-func mdNextElement(n *readNode) *readNode {
+func mdNextElement(n *readNode) *readNode { return mdSibling(n, 1) }
+
+// mdSibling is mdNextElement in either direction: step is 1 or -1.
+func mdSibling(n *readNode, step int) *readNode {
 	if n.Parent == nil {
 		return nil
 	}
 	siblings := n.Parent.Children
-	i, _ := slices.BinarySearchFunc(siblings, n.Index+1, func(m *readNode, index int) int { return cmp.Compare(m.Index, index) })
-	if next := slices.IndexFunc(siblings[i:], mdIsElement); next >= 0 {
-		return siblings[i+next]
+	i, _ := slices.BinarySearchFunc(siblings, n.Index, func(m *readNode, index int) int { return cmp.Compare(m.Index, index) })
+	for i += step; i >= 0 && i < len(siblings); i += step {
+		if mdIsElement(siblings[i]) {
+			return siblings[i]
+		}
 	}
 	return nil
 }

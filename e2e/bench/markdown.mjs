@@ -67,7 +67,7 @@ function observe(selector) {
   return {
     text: document.body.innerText,
     unchosen: shown("select").flatMap((menu) => [...menu.options].filter((o) => !o.selected).map((o) => o.text)),
-    code: shown("pre").map((element) => element.innerText),
+    code: shown("pre:not(pre pre)").map((element) => element.innerText),
     titles: shown("h1").map((element) => element.innerText),
     content: content.map((element) => element.innerText).join("\n"),
     Readability: new globalThis.Readability(document.cloneNode(true)).parse()?.content ?? "",
