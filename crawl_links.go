@@ -24,9 +24,10 @@ const (
 		delete* remove* destroy* erase purge wipe trash discard unsubscribe* unsub opt_out optout deactivate* disable
 		revoke* terminate disconnect unlink unfollow uninstall unpublish unregister deregister impersonate switch_user
 		switch_account close_account close_my_account close_your_account add_to_cart addtocart add_to_basket add_to_bag
-		mark_as mark_all mark_read upvote downvote shutdown reboot
+		mark_as mark_all mark_read read_all upvote downvote shutdown reboot unwatch unstar unpin unshare unassign
+		endsession logmeout log_me_off session_end session_close account_close account_cancel slo
 		abmeld* ausloggen abbestell* losch* loesch* entfern* kundig* kuendig* deaktivier* austragen
-		deconne* supprim* suppression effac* desabonn* desinscri* resili* desactiv* retirer fermer_la_session
+		deconne* supprim* suppression effac* desabonn* desinscri* resilier resiliez resiliation desactiv* retirer fermer_la_session
 		cerrar_sesion cerrar_la_sesion cierra_sesion salir desconect* elimin* borrar de_baja desuscrib* quitar
 		sair terminar_sessao encerrar* excluir apagar descadastr* desativar deslogar
 		esci uscita disconnett* cancella cancellare rimuov* disiscriv* disattiv*
@@ -41,7 +42,7 @@ const (
 	// crawlVerbs are acts when they open a short label, a part of a path, or a name or value in a query.
 	crawlVerbs = `cancel reset clear empty accept approve reject decline deny confirm activate enable toggle dismiss
 		subscribe follow like unlike vote ban unban unblock suspend leave quit exit kill restart revert restore undo
-		send resend submit publish pay buy checkout withdraw regenerate rotate flush rsvp del
+		bye goodbye send resend submit publish pay buy checkout withdraw regenerate rotate flush rsvp del
 		abbrechen stornier* bestatigen annul* confirmer quitter cancelar anular confirmar anuluj zrusit iptal batal* huy
 		avbryt peruuta отмен* скасувати`
 	// crawlNouns also name pages, and are acts only where an address or a label names what they act on.
@@ -133,7 +134,7 @@ func (link crawlLink) acts() bool {
 			return true
 		}
 	}
-	return crawlMentions(crawlWords(link.Marks), crawlActs+" power_off") ||
+	return crawlMentions(crawlWords(link.Marks), crawlActs+" power_off danger destructive") ||
 		slices.ContainsFunc(link.Labels, func(label string) bool {
 			return crawlTextActs(label, crawlVerbs) || len(crawlWords(label)) > 1 && crawlTextActs(label, crawlNouns)
 		})

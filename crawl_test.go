@@ -11,9 +11,10 @@ func TestAddressesThatAct(t *testing.T) {
 	acting := `/logout /users/sign_out /account/LogOff.aspx /dologout /log-out /?action=logout /#/signout /wp-login.php?loggedout=1&_wpnonce=a
 		/items/3/delete /deleteAccount /index.php?do=del&id=3 /newsletter/unsubscribe /cart/add/7 /?add-to-cart=5 /orders/9/cancel
 		/abmelden /konto/l%C3%B6schen /d%C3%A9connexion /cerrar-sesion /uitloggen /wyloguj /выйти /ログアウト /x?csrf_token=1
-		/posts/4/archive /vote?id=1 /session/destroy /billing/cancel-plan`
+		/posts/4/archive /vote?id=1 /session/destroy /billing/cancel-plan /account/close /connect/endsession /saml/slo
+		/notifications/read-all /repo/unwatch`
 	harmless := `/ /about /catalog /blog/outdoor-living /login /signup /archive /design/layout /docs/start /models /pricing?plan=pro
-		/acerca-del-proyecto /products/12 /dialog /address /payments /getting-started`
+		/acerca-del-proyecto /products/12 /dialog /address /payments /getting-started /resilience /slow-travel`
 	for want, paths := range map[bool]string{true: acting, false: harmless} {
 		for path := range strings.FieldsSeq(paths) {
 			if crawlAddressActs(parseAddress("https://site.test"+path)) != want {

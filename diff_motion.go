@@ -37,6 +37,12 @@ func diffFindMotion(old, new *diffPicture) (fromOld, fromNew *diffMotion, gaps [
 		shift, rows := image.Pt(0, run.oldStart-run.newStart), image.Rect(0, run.newStart, new.size.X, run.newEnd)
 		kinds := len(slices.Compact(slices.Clone(new.hashes[run.newStart:run.newEnd])))
 		sound := kinds > 16 || kinds > 1 && run.newEnd-run.newStart >= 48
+		// Rows of a background's pattern are equal at shifts by which nothing moved, amid content that went elsewhere.
+		if sound && marked[shift].Empty() && rows.Dy() < 100 {
+			for _, other := range marked {
+				sound = sound && (rows.Min.Y < other.Min.Y || rows.Max.Y > other.Max.Y)
+			}
+		}
 		if i > 0 && i < len(edits) && (!sound || crossed[shift].Overlaps(rows)) {
 			gap.oldEnd, gap.newEnd = next.oldEnd, next.newEnd
 			continue
@@ -95,9 +101,15 @@ func diffPairLandmarks(old, new *diffPicture) (anchors []diffAnchor, crossed map
 			}
 		}
 	}
-	if len(pairs) < len(repeated)/4 { // Pairing repeats in their order is a guess, for pages with little else.
-		pairs = append(pairs, repeated...)
+	// Pairing repeats in their order is a guess. It serves where it agrees with the rest, or there is little else.
+	if len(pairs) >= len(repeated)/4 {
+		votes := map[image.Point]int{}
+		for _, pair := range pairs {
+			votes[pair.shift]++
+		}
+		repeated = slices.DeleteFunc(repeated, func(pair diffAnchor) bool { return votes[pair.shift] < 12 })
 	}
+	pairs = append(pairs, repeated...)
 	slices.SortFunc(pairs, func(a, b diffAnchor) int {
 		return cmp.Or(a.shift.X-b.shift.X, a.shift.Y-b.shift.Y, a.at.Y-b.at.Y, a.at.X-b.at.X)
 	})

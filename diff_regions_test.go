@@ -120,6 +120,7 @@ func diffTestLines(seed uint64, count, length int) (lines []string) {
 func TestDiffPictures(t *testing.T) {
 	lines := diffTestLines(1, 30, 48)
 	lines[20] = "Total 1830 due on the day that the goods arrive"
+	lines[26] = lines[25]
 	type want struct {
 		kind         string
 		line, widest int
@@ -139,6 +140,7 @@ func TestDiffPictures(t *testing.T) {
 		"copy":        {func(p *diffTestPage) { p.lines = slices.Insert(p.lines, 8, p.lines[8]) }, []want{{"inserted", 9, 400}}},
 		"reorder": {func(p *diffTestPage) { p.lines = slices.Insert(slices.Delete(p.lines, 4, 5), 15, lines[4]) },
 			[]want{{"removed", 4, 400}, {"inserted", 15, 400}}},
+		"banner over twins":     {func(p *diffTestPage) { p.lines = slices.Insert(p.lines, 25, "banner") }, []want{{"inserted", 25, 400}}},
 		"column moves sideways": {func(p *diffTestPage) { p.left = 37 }, nil},
 	}
 	for layout, page := range map[string]diffTestPage{

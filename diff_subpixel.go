@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"image"
 	"math"
+	"slices"
 )
 
 const (
@@ -25,16 +26,31 @@ type diffSoft struct {
 // redrawn reports whether a box of a tile could be anti-aliasing, at any likely shift.
 func (s *diffSweep) redrawn(t *diffTile, box image.Rectangle) (diffSoft, bool) {
 	limit := float32(diffLooseFit)
-	if diffArea(box) <= 8 { // too few pixels for a good fit
-		limit *= 2
+	if diffArea(box) <= 16 { // too few pixels for a good fit; diffLoners keeps those that stand alone
+		limit *= 3
 	}
 	for _, shift := range t.shifts[:cmp.Or(t.near, len(t.shifts))] {
 		if misfit := s.misfit(box, shift); misfit <= limit {
 			return diffSoft{box, misfit}, true
 		}
 	}
-	misfit := s.misfit(box, s.slide(t))
-	return diffSoft{box, misfit}, misfit <= limit
+	// A column that slid has done so in the rows above too, whichever way these rows went.
+	slide, column := s.slide(t), t.box.Min.X/diffTileWidth
+	tries := []image.Point{slide}
+	for _, dx := range s.slid[max(column-1, 0):min(column+2, len(s.slid))] {
+		for _, shift := range t.shifts[:min(2, len(t.shifts))] {
+			if try := image.Pt(dx, shift.Y); dx != 0 && !slices.Contains(tries, try) {
+				tries = append(tries, try)
+			}
+		}
+	}
+	for _, shift := range tries {
+		if misfit := s.misfit(box, shift); misfit <= limit {
+			s.slid[column] = shift.X
+			return diffSoft{box, misfit}, true
+		}
+	}
+	return diffSoft{}, false
 }
 
 // diffLoners returns the soft boxes that are changes after all. Anti-aliasing comes by the word and the line, so one
@@ -115,7 +131,13 @@ func (s *diffSweep) misfit(box image.Rectangle, shift image.Point) float32 {
 		contrast = max(contrast, diffGap(a[6:], a), diffGap(b[6:], b),
 			diffGap(a, s.from.span(area.Min.Y+max(y-2, 0), area.Min.X, area.Max.X)))
 	}
-	if box.Dx() <= diffGlyphWidth && 3*peak <= contrast { // as on a curve that crosses the browser's own tiles
+	solid := 0 // Ink of another colour differs by the same all along its strokes.
+	for _, c := range change[:stride*area.Dy()] {
+		if max(c, -c) == float32(peak) {
+			solid++
+		}
+	}
+	if box.Dx() <= diffGlyphWidth && 3*peak <= contrast && solid < 24 { // as on a curve that crosses the browser's own tiles
 		return 0
 	}
 	noise := float32(diffNoise/2 + s.drift(box, shift)/2)

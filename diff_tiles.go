@@ -39,6 +39,7 @@ type diffSweep struct {
 	drifts   map[diffAnchor]int
 	backdrop []uint32 // by column of tiles, a bit for each x where a background runs on below the end of `to`
 	slides   map[image.Point]image.Point
+	slid     []int // by column of tiles: the last sideways shift that fitted
 	boxes    []image.Rectangle
 	misses   []int // by column of tiles: how many in a row had no match
 	soft     []diffSoft
@@ -47,7 +48,7 @@ type diffSweep struct {
 // diffUnmatched returns boxes, none larger than a tile, around the pixels of `from` that have no match in `to`.
 func diffUnmatched(ctx context.Context, from, to *diffRows, motion *diffMotion, taken []bool) []image.Rectangle {
 	s := &diffSweep{from: from, to: to, motion: motion, taken: taken, claimed: make([][]uint64, to.size.Y),
-		drifts: map[diffAnchor]int{}, slides: map[image.Point]image.Point{},
+		drifts: map[diffAnchor]int{}, slides: map[image.Point]image.Point{}, slid: make([]int, len(motion.columns)),
 		backdrop: make([]uint32, len(motion.columns)), misses: make([]int, len(motion.columns))}
 	s.findBackdrop()
 	// Tiles that no anchor backs wait a little, so that the sure ones get the first claim on a match.
@@ -105,7 +106,8 @@ func (s *diffSweep) match(t *diffTile) {
 	}
 	// Where tile after tile has no match, only every eighth gets the whole search.
 	square, misses := image.Pt(8, 8), &s.misses[t.box.Min.X/diffTileWidth]
-	if *misses > 4 && *misses%8 != 0 && t.near == 0 {
+	whole := func(shift image.Point) bool { return diffSame(s.from, s.to, t.box, shift, diffNoise) }
+	if *misses > 4 && *misses%8 != 0 && t.near == 0 && !slices.ContainsFunc(t.shifts[1:], whole) {
 		if search(t.shifts[:1], diffNudges[:1], square); open != (diffMask{}) {
 			s.boxes, *misses = append(s.boxes, open.boxes(t.box.Min)...), *misses+1
 		}

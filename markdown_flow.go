@@ -158,7 +158,7 @@ func (f *mdFlow) resolveBreak(next string, n *readNode) mdBreak {
 	after, _ := utf8.DecodeRuneInString(next)
 	touching := gap*5 < height || from.Dy() > 2*to.Dy() && gap < height // or a drop cap
 	switch {
-	case f.pending == mdBoxBreak && gap < -height/2 && f.inBox == 0:
+	case f.pending == mdBoxBreak && gap < -height:
 		return mdBoxBreak // One lies over the other, as the content of a closed panel does.
 	case f.pending == mdBoxBreak && touching && !f.spaced &&
 		(len(previous) == utf8.RuneLen(before) || len(next) == utf8.RuneLen(after)):

@@ -164,7 +164,8 @@ func (s *mdSight) enter(n *readNode, view mdView, isPanel bool) (mdView, bool) {
 		if opacity, err := strconv.ParseFloat(style["opacity"], 64); err == nil && !mdIsStyledChoice(n) {
 			view.opacity *= opacity
 		}
-		if style["display"] == "none" || view.opacity < 0.05 || style["content-visibility"] == "hidden" || mdClipped(n) {
+		if style["display"] == "none" || view.opacity < 0.05 || mdClipped(n) ||
+			style["content-visibility"] == "hidden" && !n.redacted() {
 			return view, false
 		}
 		if !view.unplaced && !s.place(n, &view, clips) {
@@ -343,12 +344,19 @@ func (s *mdSight) blendsIn(n *readNode, view mdView) bool {
 		return false
 	}
 	return !slices.ContainsFunc(s.painted, func(other *readNode) bool {
-		if !n.Box.Overlaps(other.Box) || other.isPseudo() && !mdIsPlaced(other) || mdContains(other, n) {
+		if !n.Box.Overlaps(other.Box) && !mdStaysBehind(other, n) || other.isPseudo() && !mdIsPlaced(other) || mdContains(other, n) {
 			return false
 		}
 		paint, _ := mdPaint(other)
 		return mdIsPicture(other) || standsOut(paint.over(*view.backdrop))
 	})
+}
+
+// mdStaysBehind reports whether a layer is fixed to the screen, and so tall that text passes over it as the page scrolls.
+func mdStaysBehind(layer, text *readNode) bool {
+	fixed := mdAbove(layer, 2, func(n *readNode) bool { return n.Style["position"] == "fixed" })
+	return fixed != nil && fixed.Style["visibility"] == "visible" && fixed.Style["opacity"] != "0" &&
+		(fixed.isPseudo() || layer.Box.Dy() > 400) && layer.Box.Min.X <= text.Box.Min.X && layer.Box.Max.X >= text.Box.Max.X
 }
 
 func mdIsPicture(n *readNode) bool {

@@ -201,6 +201,9 @@ func (d *designTokens) declaredToken(light, dark designProperty) *designToken {
 		value := light.valueIn(group)
 		values := [2]string{value, cmp.Or(dark.valueIn(group), value)}
 		measure := cmp.Or(d.light.drawn(designValue{group, values[0]}), d.dark.drawn(designValue{group, values[1]}))
+		if light.Channels {
+			measure = cmp.Or(measure, d.light.drawn(designValue{"channels", values[0]}), d.dark.drawn(designValue{"channels", values[1]}))
+		}
 		if value != "" && measure != nil {
 			return &designToken{group: group, property: light.Name, declared: true, values: values, measure: measure}
 		}

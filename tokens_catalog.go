@@ -99,12 +99,16 @@ func (d *designTokens) writeCatalog(w io.Writer, inventory *designInventory, com
 	}
 
 	c.heading = &pdfBookmark{Level: 1, Text: "Type scale"}
-	styles := slices.Clone(d.groups["typography"])
-	size := func(t *designToken) float64 { return cssNumber(parseDesignFont(t.values[0]).size) }
-	slices.SortStableFunc(styles, func(a, b *designToken) int { return cmp.Compare(size(b), size(a)) })
-	for _, t := range styles {
-		c.place(cmp.Or(inventory.fonts[t.values[0]], &designSpecimen{}), catalogWidth-2*catalogMargin,
-			t.name+"   "+t.values[0])
+	styles := d.light.ranked("typography")
+	size := func(m *designMeasure) float64 { return cssNumber(parseDesignFont(m.Value).size) }
+	slices.SortStableFunc(styles, func(a, b *designMeasure) int { return cmp.Compare(size(b), size(a)) })
+	for i, m := range styles {
+		// A page has one title, so a size belongs to the scale even if it is used too little to be a token.
+		t := d.nameOf(designValue{"typography", m.Value})
+		if t != nil || i == 0 || size(styles[i-1]) != size(m) {
+			c.place(cmp.Or(inventory.fonts[m.Value], &designSpecimen{}), catalogWidth-2*catalogMargin,
+				cmp.Or(t, &designToken{name: "no token"}).name+"   "+m.Value)
+		}
 	}
 
 	for _, component := range components {

@@ -10,6 +10,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -80,6 +81,11 @@ func (use designUse) implies() (values []designValue) {
 	switch {
 	case use.other != "":
 		values = append(values, designValue{use.group, use.other})
+	case use.group == "color":
+		if c, _ := parseColor(use.css); c.alpha < 1 { // A property of bare channels is there to be given an alpha.
+			c.alpha = 1
+			values = append(values, designValue{"channels", c.String()})
+		}
 	case use.group == "gradient":
 		for _, stop := range cssGradientStops(use.css) {
 			values = append(values, designValue{"color", stop.color.String()})
@@ -192,10 +198,16 @@ func (v *designView) ownText(n *readNode) (text string, box image.Rectangle) {
 	return text, n.Box
 }
 
-// designStyledTags are the elements that browsers style by themselves.
-const designStyledTags = ` html body a h1 h2 h3 h4 h5 h6 p b strong th td small big sub sup code pre kbd samp tt mark hr
- ul ol menu dl dd blockquote figure fieldset legend table iframe dialog button input select textarea option optgroup rt
- progress meter math summary audio video `
+// designIsStyledTag holds the elements that browsers style by themselves.
+var designIsStyledTag = sync.OnceValue(func() map[string]bool {
+	tags := map[string]bool{}
+	for tag := range strings.FieldsSeq(`html body a h1 h2 h3 h4 h5 h6 p b strong th td small big sub sup code pre kbd samp tt mark
+	hr ul ol menu dl dd blockquote figure fieldset legend table iframe dialog button input select textarea option optgroup
+	rt progress meter math summary audio video`) {
+		tags[tag] = true
+	}
+	return tags
+})
 
 // isChosen reports whether the page, and not the browser, gave a property its value.
 func (v *designView) isChosen(n *readNode, property string) bool {
@@ -211,7 +223,7 @@ func (v *designView) isChosen(n *readNode, property string) bool {
 	}
 	return v.chosen[designChoice{n, property}] || n.has(property) ||
 		property == "background-color" && n.has("bgcolor") || property == "color" && n.Tag == "body" && n.has("text") ||
-		!strings.Contains(designStyledTags, " "+n.Tag+" ") && !n.has("popover")
+		!designIsStyledTag()[n.Tag] && !n.has("popover")
 }
 
 // uses lists the values that an element is drawn in.

@@ -96,6 +96,18 @@ func TestDesignFindsThemesInSheetsOfOtherOrigins(t *testing.T) {
 	})
 }
 
+func TestDesignOfChannelsRulesAndAThemeOfAnyName(t *testing.T) {
+	res := onRoute(t, "cdp").call("extract_design", args{"components": true, "url": serveHTML(t, `<!doctype html><style>
+		:root { --ink: 12, 34, 56; --page: #fff } [data-color-mode="dim"] { --ink: 220, 220, 220; --page: #22272e }
+		body { color: rgba(var(--ink), .9); background: var(--page); font-family: serif } h1 { font-size: 41px }
+		</style><h1>The only title</h1><p>One<hr><p>Two<hr>`)})
+	light, dark, _ := strings.Cut(designFile(t, res, "tokens.css"), "@media")
+	wantAll(t, light, "--ink: #0c2238;")
+	wantNone(t, light, "border-width", "#808080")
+	wantAll(t, dark, "--page: #22272e;", `[data-color-mode="dim"] {`)
+	wantAll(t, pdfText(t, filepath.Join(res.str("directory"), "catalog.pdf")), "41px", "The only title")
+}
+
 func TestDesignConvertsColorsAsChromiumDrawsThem(t *testing.T) {
 	colors := []string{"rebeccapurple", "#1238", "hsl(200 60% 40% / .5)", "hwb(90 10% 30%)", "lab(45 30 -40)",
 		"lch(60 40 200)",
@@ -291,7 +303,7 @@ func TestDesignCrawl(t *testing.T) {
 			"/team":     head + `<a href="/deep">Deep</a>`,
 			"/orders/1": head + `<meta name="ROBOTS" content="noindex, nofollow"><a href="/quiet">Quiet</a>`,
 			"/home":     "->/", "/trap": "->/session/destroy", "/away": "->" + other,
-			"/old": `<meta http-equiv="refresh" content="0;url=/about"><p>Moved`,
+			"/old": head + `<meta http-equiv="refresh" content="0;url=/about"><p>Moved`,
 		})
 		res := r.call("extract_design", args{"crawl": address})
 		if got, want := requested()+requestedOfOther(),
@@ -306,7 +318,7 @@ func TestDesignCrawl(t *testing.T) {
 		want := " true|/about true|/orders/1 true|/gone false|/home falsealreadyRead|/trap falseaction|/away falseotherSite|" +
 			"/old falsealreadyRead|/team true"
 		if got := strings.Join(pages, "|"); got != want {
-			t.Errorf("pages %s\n want %s", got, want)
+			t.Errorf("pages %s\n want %s\n%v", got, want, res)
 		}
 		wantAll(t, res.String(), `"crawl":{"robots":"read","skipped":{"action":4,"depth":1,"nofollow":2,"otherSite":1,"robots":1,"sameKind":1}}`,
 			`"onePage":1`, "HTTP status 404")

@@ -20,6 +20,7 @@ func diffBox(r result) image.Rectangle {
 func diffTab(r *rig, address string) (edit func(string, ...any) image.Rectangle, shoot func(name string) string) {
 	id, page := r.personsTab(site + address)
 	page.until(`document.readyState === "complete" && document.fonts.status === "loaded"`)
+	page.eval(`void window.jQuery?.([window, document]).off("resize scroll")`) // or the dashboard would make edits of its own
 	edit = func(format string, values ...any) image.Rectangle {
 		box, _ := page.eval(`import("/diff/edits.js").then((edits) => edits.` + fmt.Sprintf(format, values...) + `)`).(map[string]any)
 		return diffBox(box)
@@ -69,7 +70,8 @@ func TestDiffFindsRandomEdits(t *testing.T) {
 			box, after := edit("%s(%q, %v)", kind, selector, at), shoot(fmt.Sprint(i+1, ".png"))
 			d := r.call("diff_captures", args{"oldPath": before, "newPath": after})
 			found := slices.ContainsFunc(d.list("regions"), func(region result) bool { return diffBox(region).Overlaps(box.Inset(-8)) })
-			if found != (kind != "nudge") || d.get("changedFraction").(float64) > 0.08 || len(d.list("regions")) > 3 {
+			astray := slices.ContainsFunc(d.list("regions"), func(region result) bool { return !diffBox(region).Overlaps(box.Inset(-40)) })
+			if found != (kind != "nudge") || astray || d.get("changedFraction").(float64) > 0.08 {
 				t.Errorf("%s: %s at %v: %v", address, kind, box, d)
 			}
 			before = after

@@ -66,7 +66,9 @@ func TestMarkdownParsesToTheStructureOfThePage(t *testing.T) {
 		"tables": {"<th>2024 / H2</th>", "<td>a | <code>b|c</code></td>", "<td>Ada</td>", "<h2>Laid out by a table</h2>"},
 		"code": {"<code class=\"language-python\">def f():\n\treturn &quot;*&quot;  \n\n# end\n</code>",
 			"<code class=\"language-md\">```sh\nls\n```\n</code>", "<code>make\n\n  all\n</code>"},
-		"unseen":  {"<p><strong>Yarn</strong></p>\n<pre><code>yarn\n  add\n"},
+		"unseen": {"<p><strong>Yarn</strong></p>\n<pre><code>yarn\n  add\n"},
+		"generators": {"<code class=\"language-js\">a;\n\nb;\n</code>", "<code>first()\n  second()\n</code>",
+			"<p><strong>Node</strong></p>\n<pre><code>fetch(x)", "Docusaurus details body", "<p>FAQ answer grid</p>"},
 		"katex":   {"$a&lt;b^2$"},
 		"mathjax": {`$$\frac{a}{b}=`},
 	} {
@@ -82,6 +84,38 @@ func TestMarkdownMainContent(t *testing.T) {
 		if strings.Count(text, "KEEP") != strings.Count(source, "KEEP") || strings.Contains(text, "DROP") ||
 			(res.num("leftOut.characters") > 0) != strings.Contains(source, "DROP") {
 			t.Errorf("%s: left out %v of:\n%s", name, res.get("leftOut"), text)
+		}
+	}
+}
+
+// Layouts in short: ¶ is a paragraph of the article, § one that is not, and ≡ a list of links.
+func TestMarkdownMainContentOfLayouts(t *testing.T) {
+	const words = " The council said that river levels would rise again before winter, and that those who live along the lower " +
+		"road should prepare their homes while engineers inspect every bridge in the town and the valley."
+	expand := strings.NewReplacer("¶", "<p>KEEP"+words+"</p>", "§", "<p>DROP"+words+"</p>", "▣", `<img width=60 height=40 alt="">`,
+		"≡", "<ul>"+strings.Repeat("<li><a href=/x>DROP this link</a>", 9)+"</ul>", "☼", "<h1>KEEP the river</h1>")
+	layouts := map[string]string{
+		"short":   `<nav>≡</nav><div>☼¶</div><aside>≡§§</aside><footer>≡</footer>`,
+		"landing": `<nav>≡</nav><section>☼</section><section><div>¶¶</div></section><section><h2>KEEP</h2>$9</section>`,
+		"ten best": `<nav>≡</nav><article>☼¶¶¶¶¶¶<div>` +
+			strings.Repeat(`<div>▣<h2><a href=/shop>KEEP this fine thing to buy</a></h2>¶</div>`, 3) + `</div></article>`,
+		"live":     `<nav>≡</nav><main>☼<article>¶</article><article>¶¶¶¶¶¶¶¶</article></main>`,
+		"side bar": `<div>≡</div><div><div>☼¶¶¶¶<div class=author>▣§</div></div><div class=sidebar>§§</div></div>`,
+		"gallery":  `<article>☼¶¶¶¶¶<div class=gallery>` + strings.Repeat(`<div>▣§</div>`, 8) + `</div></article>`,
+		"body":     `<div>☼<div itemprop=articleBody>¶¶¶¶¶¶</div><div><div>§§</div><div>§§</div></div></div>`,
+		"sticky":   `<main>☼¶<div style="position: sticky">≡</div></main>`,
+		"names":    `<nav>≡</nav><main>☼¶¶<div class=comments>¶</div><div class=sidebar>¶</div><p class=footer>KEEP it short</p></main>`,
+		"linked code": `<div>≡</div><div>☼¶¶¶¶<div style="font-family: monospace; white-space: pre"><div>KEEP();</div>` +
+			`<div><a href=/api>KEEP::Builder</a> b;</div></div></div>`,
+	}
+	address := serve(t, func(w http.ResponseWriter, request *http.Request) {
+		_, _ = io.WriteString(w, "<!doctype html><title>News</title>"+expand.Replace(layouts[request.URL.Path[1:]]))
+	})
+	r := onRoute(t, "cdp")
+	for name, layout := range layouts {
+		_, text := markdownOf(t, r, address+"/"+url.PathEscape(name), "--content", "main")
+		if strings.Count(text, "KEEP") != strings.Count(expand.Replace(layout), "KEEP") || strings.Contains(text, "DROP") {
+			t.Errorf("%s: %s", name, strings.ReplaceAll(text, words, ""))
 		}
 	}
 }
@@ -109,6 +143,9 @@ func TestMarkdownOfOddDocuments(t *testing.T) {
 		{"text/plain", "# a\n  ```\n", "````\n# a\n  ```\n````\n"},
 		{"application/json", `{"a": "<i>"}`, "```json\n{\"a\": \"<i>\"}\n```\n"},
 		{"text/html; charset=shift_jis", "\x93\xfa\x96\x7b", "日本\n"},
+		{"text/html", `<html style="writing-mode: vertical-rl"><p style="width: 3000px">first<p>last`, "first\n\nlast\n"},
+		{"text/html", `<div style="position: fixed; inset: 0; z-index: -1; background: navy"></div>
+			<p style="margin-top: 2000px; color: white">far down`, "far down\n"},
 		{"text/html", strings.Repeat("<div>", 10_000) + "deep", "deep\n"},
 		{"text/html", strings.Repeat("<div>", 200) + "<template shadowrootmode=closed>closed</template>", "closed\n"},
 		{"text/html", "<table><tr><th>A<th>B" + strings.Repeat("<tr><td>a<td>b", 5000),

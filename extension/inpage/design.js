@@ -284,12 +284,12 @@ scanner.design = (() => {
     /** @type {Map<string, {attribute: string, value: string, dark: boolean, weight: number}>} */
     const found = new Map();
     for (const { selector, style } of [...rulesByRoot.values()].flat()) {
-      if (!/dark|light|night|theme|scheme/i.test(selector)) continue;
+      if (!/dark|light|night|theme|scheme|mode\b|skin/i.test(selector)) continue;
       for (const [, onRoot, className, attribute = "class", value = className ?? ""] of selector.matchAll(pattern)) {
         const key = `${attribute}=${value}`;
         const dark = /dark|night/i.test(key) && value !== "false";
         const named = attribute !== "class" || onRoot || /theme|mode|scheme|^(\w\w-)?(dark|light|night)$/i.test(value);
-        if (!named || !/dark|light|night|(theme|scheme)=/i.test(key)) continue;
+        if (!named || !/dark|light|night|(theme|scheme|mode|skin)=|=theme-|-theme$/i.test(key)) continue;
         // A class that only paints some part of the page, such as one dark section, would paint the root as well.
         const paints = selector === `.${className}` && !/--|color-scheme/.test(style.cssText);
         if (paints && document.querySelector(`body ${selector}`)) continue;

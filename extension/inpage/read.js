@@ -209,16 +209,17 @@ scanner.read = (() => {
       }
     }
     const html = document.documentElement;
+    const flow = html ? getComputedStyle(document.body ?? html) : undefined;
+    const { scrollWidth = 0, scrollHeight = 0, clientWidth = 0 } = document.scrollingElement ?? html ?? {};
     return {
       url: location.href,
       title: document.title,
       language: (html?.lang || html?.getAttribute("xml:lang") || metaContent("content-language") || "").trim(),
       contentType: document.contentType,
       backdrop: root ? backdropOf(root) : "",
-      width: Math.max(html?.scrollWidth ?? 0, innerWidth),
-      height: Math.max(html?.scrollHeight ?? 0, innerHeight),
-      left:
-        html && getComputedStyle(document.body ?? html).direction === "rtl" ? html.clientWidth - html.scrollWidth : 0,
+      width: Math.max(scrollWidth, innerWidth),
+      height: Math.max(scrollHeight, innerHeight),
+      left: flow?.direction === "rtl" || flow?.writingMode.endsWith("-rl") ? clientWidth - scrollWidth : 0,
       strings: strings.values(),
       attributes: attributes.values(),
       styles: styles.values(),
