@@ -290,7 +290,8 @@ func (s *scan) capture(ctx context.Context, p *page, traffic *traffic) (*capture
 			taken.missing.add("frame", "The text of the frame %s could not be read.", shorten(address, 100))
 		}
 	}
-	staged, err := stagePage(ctx, p, stageOptions{element: element, blankVideo: s.VideoHandling == "blank", scheme: s.ColorScheme})
+	staged, err := stagePage(ctx, p, stageOptions{element: element, blankVideo: s.VideoHandling == "blank",
+		disposable: s.TabID == nil, scheme: s.ColorScheme})
 	if err != nil {
 		return nil, err
 	}

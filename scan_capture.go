@@ -25,6 +25,7 @@ const (
 type stageOptions struct {
 	element    pageElement
 	blankVideo bool
+	disposable bool   // the tab closes afterwards
 	scheme     string // what setColorScheme was given, if anything
 }
 
@@ -119,7 +120,7 @@ func (s *stagedPage) stage(ctx context.Context, f *frame) (*stagedFrame, error) 
 	if s.element.frame == f {
 		only = s.element.handle
 	}
-	options := object{"top": f.parent == nil, "blankVideo": s.blankVideo, "growFrames": grow}
+	options := object{"top": f.parent == nil, "blankVideo": s.blankVideo, "disposable": s.disposable, "growFrames": grow}
 	if err := f.run(ctx, "capture.stage", staged, options, only); err != nil {
 		return nil, err
 	}

@@ -28,8 +28,10 @@ async function inspect(port, address) {
   await new Promise((resolve) => socket.once("open", resolve));
   return (call, ...args) =>
     new Promise((resolve, reject) => {
-      socket.once("message", (data) => {
-        const { result } = JSON.parse(data);
+      socket.on("message", function hear(data) {
+        const { id, result } = JSON.parse(data);
+        if (!id) return;
+        socket.off("message", hear);
         if (result?.result && !result.exceptionDetails) resolve(result.result.value);
         else reject(new Error(data));
       });

@@ -172,11 +172,11 @@ scanner.capture = (() => {
 
   /**
    * Stages the document.
-   * @param {{top: boolean, blankVideo: boolean, growFrames: Record<string, number>}} options
+   * @param {{top: boolean, blankVideo: boolean, disposable: boolean, growFrames: Record<string, number>}} options
    * @param {Element | ""} only the element to capture, if not all
    * @returns what it needs: its size, and how many panes still hide something to the side
    */
-  function stage({ top, blankVideo, growFrames }, only) {
+  function stage({ top, blankVideo, disposable, growFrames }, only) {
     reveal.prepare();
     if (document.body && getComputedStyle(document.body).position === "fixed" && top) {
       restyle(document.body, { position: "absolute", top: "0" }); // a way to stop scrolling behind a dialog
@@ -221,12 +221,13 @@ scanner.capture = (() => {
     size = { width: Math.ceil(right + shift), height, viewWidth: innerWidth, viewHeight: innerHeight, shift };
     topLayer = positioned.filter((element) => element.matches(":modal, :popover-open"));
     // A screenshot makes the window one pixel wide for a moment, and a page may fold its side bar for good.
+    // Nodes are put back only in a tab that closes afterwards, since the page may hold on to their replacements.
     const watcher = layout.observe((records) => {
       const { event } = window;
       const resized =
         event instanceof MediaQueryListEvent ? /width|height/.test(event.media) : event?.type === "resize";
       const ours = resized && (innerWidth < 10 || innerWidth === size.viewWidth);
-      if (ours) layout.revert(records.filter(({ type }) => type === "attributes"));
+      if (ours) layout.revert(records.filter(({ type }) => disposable || type === "attributes"));
       watcher.takeRecords();
     });
     if (!top && height <= innerHeight) return { ...size, sideways };

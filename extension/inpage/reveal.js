@@ -404,7 +404,9 @@ scanner.reveal = (() => {
     // A page that follows the wheel by itself hears nothing of our scrolling, and keeps all but its first screen faded.
     if (getComputedStyle(layout.overflowOwner()).overflowY === "hidden" && spillOf(layout.page()) > innerHeight) {
       const below = found.holes.filter((hole) => boxOf(hole).top > innerHeight && shownOf(hole) === 0);
-      for (const hole of below) layout.restyle(hole, { opacity: "1" });
+      layout.hold(() => {
+        for (const hole of below) if (shownOf(hole) === 0) layout.restyle(hole, { opacity: "1" });
+      });
     }
     await loaded(found.media);
     layout.finishAnimations();
