@@ -83,7 +83,7 @@ func TestExtensionRunsJustTheFunctionsThatAreCalled(t *testing.T) {
 			if literal, ok := node.(*ast.BasicLit); ok {
 				script, function, _ := strings.Cut(strings.Trim(literal.Value, `"`), ".")
 				isFile := slices.Contains([]string{"", "json", "md", "js", "pdf"}, function)
-				if files["inpage/"+script+".js"] != nil && script != "act" && !isFile {
+				if files["inpage/"+script+".js"] != nil && script != "act" && script != "fill" && !isFile {
 					called = append(called, script+"."+function)
 				}
 			}

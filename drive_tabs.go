@@ -46,7 +46,10 @@ type tabClaim struct {
 // driver waits for the client's turn.
 func (c *call) driver() (d *driver, done func(), err error) {
 	d = sessionState[driver](c.session)
-	d.setUp.Do(func() { d.turn, d.tabs = make(semaphore, 1), map[driverTab]*tabClaim{} })
+	d.setUp.Do(func() {
+		d.turn, d.tabs = make(semaphore, 1), map[driverTab]*tabClaim{}
+		d.resume(c.settings.Place, c.settings.Endpoint)
+	})
 	if err := d.turn.acquire(c.ctx); err != nil {
 		return nil, nil, err
 	}
@@ -54,6 +57,9 @@ func (c *call) driver() (d *driver, done func(), err error) {
 		d.idle.Stop()
 	}
 	return d, func() {
+		if place := d.place(); place != c.settings.Place && c.moved != nil {
+			c.moved(place)
+		}
 		if d.driven != nil {
 			d.whenIdle(driveRestTime, func() {
 				d.driven.rest()
@@ -62,6 +68,23 @@ func (c *call) driver() (d *driver, done func(), err error) {
 		}
 		d.turn.release()
 	}, nil
+}
+
+func (d *driver) place() drivePlace {
+	if d.browser == nil {
+		return drivePlace{Chosen: d.chosen}
+	}
+	return drivePlace{d.chosen, d.browser.id, d.tab}
+}
+
+// resume goes on where the client was before it lost its link, as if the browser's connection had ended.
+func (d *driver) resume(place drivePlace, endpoint string) {
+	if d.chosen, d.tab = place.Chosen, place.Tab; place.Browser != "" {
+		ended, end := context.WithCancel(context.Background())
+		end()
+		d.browser = &browser{id: place.Browser, ctx: ended}
+		d.endpoint, d.lastEndpoint = endpoint, endpoint
+	}
 }
 
 // whenIdle runs a step under the turn after a while, unless a call comes first.

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,6 +13,7 @@ import (
 const (
 	snapshotLineLimit     = 5000
 	snapshotListenerLimit = 1000 // elements looked up in one frame for their click listeners
+	snapshotTreeLimit     = 50   // a frame's document and shadow roots that are asked for those
 )
 
 type snapshotArgs struct {
@@ -79,8 +81,7 @@ func (t *drivenTab) outline(ctx context.Context, all *pageOutline, root foundEle
 	}
 	err := together(
 		func() (err error) { children, err = f.children(ctx); return err },
-		func() error { return f.noteClosedRoots(ctx) },
-		func() error { return t.noteListeners(ctx, f, known) })
+		func() error { return cmp.Or(f.noteClosedRoots(ctx), t.noteListeners(ctx, f, known)) })
 	if err == nil {
 		err = runCounted(ctx, f, "snapshot.outline", &own, root.ref, max(0, snapshotLineLimit-len(all.lines)))
 	}
@@ -112,28 +113,55 @@ func (t *drivenTab) outline(ctx context.Context, all *pageOutline, root foundEle
 	return nil
 }
 
-// noteListeners tells snapshot.js which elements a script has made clickable. known holds those that it has heard of.
-func (t *drivenTab) noteListeners(ctx context.Context, f *frame, known map[*scriptWorld]map[int]bool) error {
-	document, err := f.handle(ctx, "snapshot.root")
+// clickListeners gives the backend ids of the nodes that listen for clicks in one of a frame's trees, by the number
+// that snapshot.root takes. It asks in the page's own world and never with `pierce`: reporting the listeners of one
+// world to another corrupts Chromium's wrappers, and the tab then crashes in a later garbage collection.
+func clickListeners(ctx context.Context, f *frame, tree int) (nodes []int, exists bool, err error) {
+	root, err := f.handle(ctx, "snapshot.root", tree)
+	if err != nil || root == "" {
+		return nil, false, err
+	}
+	var described struct{ Node struct{ BackendNodeID int } }
+	var resolved struct{ Object struct{ ObjectID string } }
 	var found struct {
 		Listeners []struct {
 			Type          string
 			BackendNodeID int
 		}
 	}
-	if err == nil {
-		err = f.call(ctx, "DOMDebugger.getEventListeners", object{"objectId": document, "depth": -1, "pierce": true}, &found)
+	if err = f.call(ctx, "DOM.describeNode", object{"objectId": root}, &described); err == nil {
+		err = f.call(ctx, "DOM.resolveNode", object{"backendNodeId": described.Node.BackendNodeID}, &resolved)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = f.call(ctx, "DOMDebugger.getEventListeners", object{"objectId": resolved.Object.ObjectID, "depth": -1}, &found)
+	}
+	for _, listener := range found.Listeners {
+		if slices.Contains([]string{"click", "dblclick", "mousedown", "pointerdown"}, listener.Type) {
+			nodes = append(nodes, listener.BackendNodeID)
+		}
+	}
+	return nodes, true, err
+}
+
+// noteListeners tells snapshot.js which elements a script has made clickable. known holds those that it has heard of.
+func (t *drivenTab) noteListeners(ctx context.Context, f *frame, known map[*scriptWorld]map[int]bool) error {
+	var listening []int
+	for tree := range snapshotTreeLimit {
+		ids, exists, err := clickListeners(ctx, f, tree)
+		if err != nil {
+			return err
+		} else if !exists {
+			break
+		}
+		listening = append(listening, ids...)
 	}
 	world, noted := f.world.Load(), map[int]bool{}
 	t.listening[world] = noted
 	var lookUps []func() error
 	nodes := make([]any, snapshotListenerLimit)
-	for _, listener := range found.Listeners {
-		id, at := listener.BackendNodeID, len(lookUps)
-		if noted[id] || !slices.Contains([]string{"click", "dblclick", "mousedown", "pointerdown"}, listener.Type) {
+	for _, id := range listening {
+		at := len(lookUps)
+		if noted[id] {
 			continue
 		}
 		if noted[id] = known[world][id]; !noted[id] && at < len(nodes) {

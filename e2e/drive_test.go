@@ -324,6 +324,18 @@ button "Far"`
 	}
 }
 
+func TestSnapshotSeesListenersAndLeavesTheHeapSound(t *testing.T) {
+	r := onRoute(t, "cdp")
+	address := serveHTML(t, `<p id=a>Light</p><p id=b></p><script>a.onclick = () => {};
+		b.attachShadow({mode: "open"}).innerHTML = "<span>Shadow</span>"; b.shadowRoot.firstChild.onclick = () => {}</script>`)
+	r.call("navigate", args{"url": address})
+	for range 4 {
+		wantAll(t, r.text("snapshot", nil), `clickable "Light"`, `clickable "Shadow"`)
+		// Enough garbage for several collections of the young generation.
+		r.wantValue("for (let i = 0; i < 4e6; i++) globalThis.litter = [i, {}]; litter.length", "2")
+	}
+}
+
 func TestEvaluateGivesJSONOrAClearError(t *testing.T) {
 	eachRoute(t, func(t *testing.T, r *rig) {
 		r.visit("pane.html")
@@ -410,6 +422,19 @@ func TestEachClientHasItsOwnTab(t *testing.T) {
 			eventually(t, "a headless tab closes with its client", func() bool { return !strings.Contains(r.text("tab_list", nil), "?other") })
 		}
 	})
+}
+
+func TestALostDaemonIsNotMistakenForABlankPage(t *testing.T) {
+	r := newRig(t)
+	port := devToolsPort(t, onRoute(t, "cdp").profile)
+	r.env = append(r.env, "CHROME_HOST=127.0.0.1", "CHROME_PORT="+port)
+	kept, _ := onRoute(t, "cdp").personsTab(site + "/drive/form.html?kept")
+	r.call("tab_switch", args{"id": kept})
+	own := r.serve()
+	own.call("navigate", args{"url": site + "/drive/form.html", "browserId": "own"})
+	r.run("stop")
+	r.wantValue("location.search", "?kept")
+	own.fails("NO_TAB", "get_content", nil)
 }
 
 func TestStepsAndCommands(t *testing.T) {

@@ -5,12 +5,8 @@
 // again until its time is up.
 
 scanner.act = (() => {
-  const { allElements, failure, parentOf } = scanner.base;
+  const { allElements, failure, nextFrame, parentOf, pause } = scanner.base;
   const { aria, find } = scanner;
-  /** Where a sandbox forbids scripts, no timer of ours fires either, and the page has nothing to do meanwhile. */
-  const scriptless = matchMedia("(scripting: none)").matches;
-  const nextFrame = async () => (scriptless ? undefined : scanner.base.nextFrame());
-  const nextTask = async () => scriptless || new Promise((resolve) => setTimeout(resolve));
   const pressEvents = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "contextmenu"];
   /** @type {ScrollLogicalPosition[]} Tried in turn, to get out from under sticky bars. */
   const alignments = ["center", "end", "start"];
@@ -207,7 +203,7 @@ scanner.act = (() => {
     const missed = guard?.missed ?? "";
     guard?.stop.abort();
     guard = undefined;
-    await nextTask();
+    await pause();
     const effects = { ...seen, missed };
     seen = { download: false, drop: false, invalid: "" };
     return effects;
@@ -257,8 +253,6 @@ scanner.act = (() => {
     throughFrame,
     settle,
     scroll,
-    nextFrame,
-    nextTask,
     notYet,
     reach,
     requireEnabled,

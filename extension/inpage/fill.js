@@ -2,9 +2,9 @@
 // Needs: aria, find, act
 
 scanner.fill = (() => {
-  const { allElements, failure, parentOf, shadowOf } = scanner.base;
+  const { allElements, failure, nextFrame, parentOf, pause, shadowOf } = scanner.base;
   const { aria, find } = scanner;
-  const { nextFrame, nextTask, notYet, reach, requireEnabled } = scanner.act;
+  const { notYet, reach, requireEnabled } = scanner.act;
 
   /** The element that has the focus, inside shadow roots too. */
   function focused() {
@@ -165,7 +165,7 @@ scanner.fill = (() => {
    * @param {string} value
    */
   async function nextArrow(value) {
-    await nextTask();
+    await pause();
     const control = filling?.element;
     const gap = Number(value) - Number(control?.ariaValueNow);
     if (!control || !gap) return {};
@@ -367,7 +367,7 @@ scanner.fill = (() => {
    * @param {string} value
    */
   async function filled(value) {
-    await nextTask();
+    await pause();
     if (!filling) return { holds: true }; // the page went on to another document
     const { element, holds, typed } = filling;
     for (let frames = 0; frames < 6 && !holds(); frames++) await nextFrame();

@@ -2,7 +2,7 @@
 // Needs: aria, find
 
 scanner.snapshot = (() => {
-  const { childrenOf, frameId, parentOf } = scanner.base;
+  const { allElements, childrenOf, frameId, parentOf, shadowOf } = scanner.base;
   const { aria, find } = scanner;
   const nameLength = 80;
   const optionCount = 12;
@@ -195,5 +195,19 @@ scanner.snapshot = (() => {
     for (const node of nodes) if (node) listening.add(node);
   }
 
-  return { outline: find.counted(outline), noteListening, root: () => document };
+  /** @type {Node[]} */
+  let trees = [];
+
+  /** @param {number} n The frame's nth tree: its document, then the shadow roots that have text of their own. */
+  function root(n) {
+    if (n > 0) return trees[n - 1];
+    const hasText = (/** @type {Element} */ each) => each.localName !== "style" && each.textContent.trim();
+    trees = allElements().flatMap((host) => {
+      const tree = shadowOf(host);
+      return tree && [...tree.children].some(hasText) ? [tree] : [];
+    });
+    return document;
+  }
+
+  return { outline: find.counted(outline), noteListening, root };
 })();
