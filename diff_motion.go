@@ -36,7 +36,8 @@ func diffFindMotion(old, new *diffPicture) (fromOld, fromNew *diffMotion, gaps [
 		}
 		shift, rows := image.Pt(0, run.oldStart-run.newStart), image.Rect(0, run.newStart, new.size.X, run.newEnd)
 		kinds := len(slices.Compact(slices.Clone(new.hashes[run.newStart:run.newEnd])))
-		sound := kinds > 16 || kinds > 1 && run.newEnd-run.newStart >= 48
+		// A short run may be one line's twin. Where there are landmarks, they tell better.
+		sound := kinds > 16 && !marked[shift].Overlaps(rows) || kinds > 1 && rows.Dy() >= 48
 		// Rows of a background's pattern are equal at shifts by which nothing moved, amid content that went elsewhere.
 		if sound && marked[shift].Empty() && rows.Dy() < 100 {
 			for _, other := range marked {

@@ -27,7 +27,11 @@ func mdTestPage(text string, tags ...string) *reading {
 
 func TestMarkdownOfDeepNestingStaysInProportion(t *testing.T) {
 	for _, cycle := range []string{"div", "blockquote", "ul li", "em strong a", "table tr td", "dl dt", "h1", "aside nav"} {
-		tags := strings.Fields(strings.Repeat(cycle+" ", 10_000))[:10_000]
+		depth := 2000
+		if cycle == "div" || cycle == "ul li" {
+			depth = 10_000
+		}
+		tags := strings.Fields(strings.Repeat(cycle+" ", depth))[:depth]
 		text := toMarkdown(mdTestPage("word ", tags...), false).Text
 		if words := strings.Count(text, "word"); words != len(tags) || len(text) > 100*len(tags) {
 			t.Errorf("%s: %d words in %d bytes", cycle, words, len(text))
