@@ -77,7 +77,7 @@ func (r *rig) openPersonsBrowser(extensions ...string) (stop func()) {
 	_ = os.Remove(filepath.Join(r.profile, "DevToolsActivePort"))
 	env := []string{display(r.t), "HOME=" + r.user, "LANG=C.UTF-8", "GOCOVERDIR=" + os.Getenv("GOCOVERDIR")}
 	_, stop = startChromium(r.t, env, "--user-data-dir="+r.profile, "--window-size=1448,1100", "--window-position=0,0",
-		"--hide-crash-restore-bubble", "--test-type", // no bar that warns of --no-sandbox
+		"--hide-crash-restore-bubble", "--enable-unsafe-swiftshader", "--test-type", // no bar that warns of --no-sandbox
 		"--load-extension="+strings.Join(append(extensions, filepath.Join(r.home, "extension")), ","))
 	return stop
 }

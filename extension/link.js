@@ -154,6 +154,8 @@ const daemonGone = () => new Failure("DAEMON_UNAVAILABLE", "It connects as soon 
  */
 export async function dialHelper(link, start, onWaiting) {
   if (!chrome.runtime.connectNative) {
+    // Only a worker that starts after Allow has the function. The settings page sees to that, unless it was closed.
+    if (await chrome.permissions.contains({ permissions: ["nativeMessaging"] })) chrome.runtime.reload();
     throw new Failure("NOT_ALLOWED", "The helper needs a permission.", "Press Disconnect, then Connect and Allow.");
   }
   const port = chrome.runtime.connectNative("page_scanner.helper");

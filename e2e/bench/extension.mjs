@@ -22,7 +22,7 @@ async function personsBrowser(bench) {
   };
   const x = start("Xvfb", ["-displayfd", "1", "-screen", "0", "1600x1200x24", "-nolisten", "tcp"]);
   const display = { DISPLAY: `:${String(await once(x.stdout, "data")).trim()}` };
-  start("openbox", ["--sm-disable"], display);
+  await once(start("openbox", ["--sm-disable", "--startup", "echo ready"], display).stdout, "data");
   const profile = fs.mkdtempSync(path.join(bench.dir, "person"));
   const { extensionFolder } = bench.cli("install", "--browser-dir", profile);
   const flags = [`--user-data-dir=${profile}`, `--load-extension=${extensionFolder}`, "--remote-debugging-port=0"];
@@ -33,12 +33,15 @@ async function personsBrowser(bench) {
   );
   const tab = await bench.cdp(socket);
   for (let tries = 0; tries < 30; tries++) {
-    if (await tab.evaluate(`document.getElementById("phase")?.textContent === "Connected"`)) return socket;
-    await tab.goto(settingsPage);
+    const phase = await tab.evaluate(`document.getElementById("phase")?.textContent`);
+    if (phase === "Connected") return tab.close().then(() => socket); // it would draw each call
+    if (phase === undefined) await tab.goto(settingsPage);
     await tab.send("Page.bringToFront");
     await pause(500);
     const expression = `connect.textContent === "Connect" && connect.click()`;
-    await tab.send("Runtime.evaluate", { expression, userGesture: true });
+    // Without the focus the dialog is open already. Tab leads from Deny to Allow.
+    if (await tab.evaluate("document.hasFocus()"))
+      await tab.send("Runtime.evaluate", { expression, userGesture: true });
     execFileSync("xdotool", ["sleep", "1.5", "key", "Tab", "space", "sleep", "1.5"], {
       env: { ...bench.env, ...display },
     });
