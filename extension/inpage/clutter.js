@@ -211,7 +211,10 @@ scanner.clutter = (() => {
     const sealed = isSealed(strips);
     if (!sealed && hosts.length + frames.length === 0 && document.readyState === "complete") {
       standing = { counts };
-      const observer = scanner.layout.observe(() => {
+      const observer = scanner.layout.observe((records) => {
+        const isIdle = (/** @type {MutationRecord} */ { target, attributeName: name, oldValue }) =>
+          name && target instanceof Element && target.getAttribute(name) === oldValue;
+        if (records.every(isIdle)) return;
         standing = undefined;
         observer.disconnect();
       });

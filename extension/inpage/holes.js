@@ -39,9 +39,8 @@ scanner.holes = (() => {
       return element.clientHeight >= 16 && layout.visible(base.parentOf(element) ?? element);
     }
     if (element.firstElementChild || base.shadowOf(element)) return false;
-    return (
-      saysLoading(element) || (!element.textContent.trim() && backgroundImage === "none" && element.clientHeight >= 80)
-    );
+    const isEmpty = !element.textContent.trim() && backgroundImage === "none";
+    return saysLoading(element) || (isEmpty && element.clientHeight >= 80 && element.clientHeight < 3 * innerHeight);
   }
 
   /** @param {Element} hole What it has in common with the others that the same code made. */

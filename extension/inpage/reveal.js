@@ -377,7 +377,11 @@ scanner.reveal = (() => {
     let swept = false;
     for (const [i, scroller] of scrollers.entries()) {
       // The squeeze does not reach into panes, so those large enough to hold a page are always scrolled through.
-      const holdsPage = scripted && scroller !== layout.page() && scroller.clientHeight > innerHeight / 2;
+      const holdsPage =
+        scripted &&
+        scroller !== layout.page() &&
+        scroller.clientHeight > innerHeight / 2 &&
+        scroller.clientWidth > innerWidth / 4;
       const grew = spillOf(scroller) > heights[i];
       const answers = answering.has(scroller) || grew;
       if (answers || holdsPage) yield* sweep(scroller, lag, answers, Number(grew));
