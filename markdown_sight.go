@@ -130,7 +130,7 @@ func (s *mdSight) copy(n, parent *readNode, view mdView) {
 		s.copy(child, kept, view)
 	}
 	if n.Tag == "a" && n.has("href") && boxShows && !mdHasText(kept) && (view.unplaced || mdHasArea(n)) {
-		if n.find((*readNode).redacted) == nil {
+		if n.find((*readNode).redacted) == nil && mdAbove(n, 6, mdTagIs("pre")) == nil {
 			kept.Children = nil
 			mdAdd(kept, "", s.linkName(n), n)
 			kept.Text = "named" // by us: see mdIsPermalink

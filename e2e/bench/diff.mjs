@@ -38,8 +38,8 @@ async function stack(file, pictures) {
 export default async function (bench) {
   const file = (name) => path.join(bench.dir, name);
   const run = (program, ...args) =>
-    spawnSync(program, args, { env: bench.env, cwd: bench.dir, encoding: "utf8", maxBuffer: 1 << 30 }).stdout;
-  const diff = (...args) => JSON.parse(run(binary, "diff", ...args, "--json"));
+    spawnSync(program, args, { env: bench.env, cwd: bench.dir, encoding: "utf8", maxBuffer: 1 << 30 });
+  const diff = (...args) => JSON.parse(run(binary, "diff", ...args, "--json").stdout);
 
   // The peers need pictures of one size, so both are cut to the same height.
   const tab = await bench.cdp();
@@ -58,8 +58,8 @@ export default async function (bench) {
   const shares = {};
   const peer = (name, program) => ({
     run: () => run(program, "old.png", "new.png", `${name}.png`),
-    check(said) {
-      shares[name] = Number(said.match(/([\d.]+)%/)[1]);
+    check({ stdout, stderr }) {
+      shares[name] = Number((stdout + stderr).match(/([\d.]+)%/)[1]);
       fs.rmSync(file(`${name}.png`));
     },
   });

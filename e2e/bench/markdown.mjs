@@ -194,7 +194,9 @@ async function measureRoundTrip(bench, ours) {
 
 async function measureSpeed(bench, ours) {
   const folder = "/doc/python3.11/html/library/";
-  const [, head, body] = fs.readFileSync(`/usr/share${folder}datetime.html`, "utf8").match(/(.*?<body>)(.*)<\/body>/s);
+  const partsOf = (name) => fs.readFileSync(`/usr/share${folder}${name}`, "utf8").match(/(.*?<body>)(.*)<\/body>/s);
+  const [, head, first] = partsOf("datetime.html");
+  const body = first + partsOf("calendar.html")[2]; // together, about 100,000 characters
   const urlOf = (times) => {
     bench.pages.set(`${folder}${times}.html`, `${head}${body.repeat(times)}<p>The very end</p>`);
     return `${bench.site}${folder}${times}.html`;
