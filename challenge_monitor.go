@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -76,6 +77,9 @@ func isExpectation(word string) bool {
 	return word == "none" || word == "any" || slices.Contains(challengeTypes, word)
 }
 
+// monitorWrapping matches the lines that a chat or a spreadsheet puts around a list.
+var monitorWrapping = regexp.MustCompile("(?m)^(```.*|sep=.)\\r?$")
+
 // parseMonitorList reads lines of an address and its checks, or a JSON array of {url, expected}.
 func parseMonitorList(text string) (entries []monitorEntry, err error) {
 	var items []struct {
@@ -83,6 +87,7 @@ func parseMonitorList(text string) (entries []monitorEntry, err error) {
 		Expected []string
 	}
 	place := "Line"
+	text = monitorWrapping.ReplaceAllString(text, "")
 	if start := strings.TrimSpace(text); strings.HasPrefix(start, "[") && !strings.HasPrefix(start, "[:") {
 		decoder := json.NewDecoder(strings.NewReader(start))
 		decoder.DisallowUnknownFields()
@@ -103,10 +108,12 @@ func parseMonitorList(text string) (entries []monitorEntry, err error) {
 			continue
 		} else if item.URL == "" {
 			return nil, monitorListFailure("Entry %d of the list has no address.", i+1)
+		} else if !strings.ContainsAny(item.URL, ".:/") && item.URL != "localhost" {
+			return nil, monitorListFailure("%s %d of the list begins with %q, which is not an address.", place, i+1, shorten(item.URL, 60))
 		}
 		entry := monitorEntry{Address: item.URL, Expected: []string{}, Challenges: []string{}}
 		for _, word := range item.Expected {
-			if word = strings.ToLower(word); !isExpectation(word) {
+			if word = strings.ToLower(strings.TrimSpace(word)); !isExpectation(word) {
 				return nil, monitorListFailure("%s %d of the list expects %q, which is not a human check.", place, i+1, shorten(word, 60))
 			} else if word != "none" {
 				entry.Expected = append(entry.Expected, word)

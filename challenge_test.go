@@ -48,6 +48,8 @@ func TestMonitorList(t *testing.T) {
 		`[{"url":"a.test","expected":["age_gate"]},{"url":"b.test"}]`: "a.test[age_gate]b.test[]",
 		"[::1]:80 none":                   "[::1]:80[]",
 		"a.test\nb.test captcha":          `Line 2 of the list expects "captcha"`,
+		"```csv\nsep=,\na.test,any\n```":  "a.test[any]",
+		"Values\na.test":                  `Line 1 of the list begins with "Values"`,
 		"a.test,turnstyle":                `expects "turnstyle"`,
 		`[{"url":"a.test","expects":[]}]`: `unknown field "expects"`,
 		`[{"expected":["age_gate"]}]`:     "has no address",

@@ -44,7 +44,8 @@ func driveEvaluate(c *call, args *evaluateArgs) (any, error) {
 		ctx, cancel := context.WithTimeoutCause(c.ctx, limit, late)
 		defer cancel()
 		open := t.openDialog()
-		params := object{"expression": expression, "replMode": true, "awaitPromise": true}
+		// With a timeout of its own, Chrome ends a loop even where a request to stop does not reach it.
+		params := object{"expression": expression, "replMode": true, "awaitPromise": true, "timeout": limit.Milliseconds() + 50}
 		value, err := t.runScript(ctx, "Runtime.evaluate", params)
 		if isKind(err, errScript) && strings.Contains(err.Error(), "SyntaxError") && expression != args.Expression {
 			params["expression"] = args.Expression
@@ -53,10 +54,8 @@ func driveEvaluate(c *call, args *evaluateArgs) (any, error) {
 		if err == nil {
 			result, err = t.valueAsJSON(ctx, value)
 		}
-		cleanUp, stop := cleanupContext()
-		defer stop()
 		if ctx.Err() != nil {
-			_ = t.call(cleanUp, "Runtime.terminateExecution", nil, nil)
+			t.stopScript()
 		} else if value.ObjectID != "" {
 			go func() { _ = t.call(t.ctx, "Runtime.releaseObject", object{"objectId": value.ObjectID}, nil) }()
 		}
@@ -74,6 +73,22 @@ func driveEvaluate(c *call, args *evaluateArgs) (any, error) {
 		value = jsonJoin(value, followed)
 	}
 	return json.RawMessage(value), nil
+}
+
+// stopScript ends an expression that is still running. The request to stop overtakes other calls, so on a busy machine
+// it can come before the expression has begun: it is repeated until the page answers.
+func (t *drivenTab) stopScript() {
+	ctx, cancel := cleanupContext()
+	defer cancel()
+	for ctx.Err() == nil {
+		asking, stop := context.WithTimeout(ctx, 250*time.Millisecond)
+		_ = t.call(asking, "Runtime.evaluate", object{"expression": "0"}, nil)
+		busy := asking.Err() != nil
+		if stop(); !busy {
+			return
+		}
+		_ = t.call(ctx, "Runtime.terminateExecution", nil, nil)
+	}
 }
 
 // runScript makes a call that runs script text in the page's own world.

@@ -117,12 +117,12 @@ async function times(bench, drivers) {
   for (const name of ["dashboard", "docs"]) {
     await race(`Navigate, ${name}`, (driver) => ({
       before: () => driver.navigate("about:blank"),
-      run: (round) => driver.navigate(`${bench[name]}?${round}`),
-      check: (_, round) => holds(driver, `location.search === "?${round}" && document.readyState === "complete"`),
+      run: (round) => driver.navigate(`${bench[name]}?n=${round}`),
+      check: (_, round) => holds(driver, `location.search === "?n=${round}" && document.readyState === "complete"`),
     }));
     await race(`Snapshot, ${name}`, (driver) => ({
       run: driver.snapshot,
-      check: (text) => assert.match(text, name === "docs" ? /zip\(\)/ : /Generate Report/),
+      check: (text) => assert.match(text, name === "docs" ? /ascii\(\)/ : /Generate Report/),
     }));
   }
   bench.pages.set("/form", form);
