@@ -264,13 +264,12 @@ export function reviewAll() {
 }
 
 chrome.debugger.onDetach.addListener(({ tabId = 0 }, reason) => {
-  const hold = holds.get(tabId);
   if (reason === "canceled_by_user") {
     stoppedAt = Date.now();
     noteActivity("Was stopped by you");
-    hold?.end(stopped());
+    for (const hold of holds.values()) hold.end(stopped()); // also those that are only now attaching
   } else {
-    hold?.lost();
+    holds.get(tabId)?.lost();
   }
 });
 
