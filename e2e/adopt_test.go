@@ -60,6 +60,7 @@ func TestDoctorFindsFaultsAndGivesTheirFixes(t *testing.T) {
 	must(t, os.RemoveAll(filepath.Join(browser, "NativeMessagingHosts")))
 	must(t, os.Chmod(filepath.Join(r.home, "config.json"), 0o644))
 	wantAll(t, failures(), "chmod go=", "page-scanner install", "press Connect")
+	r.stop()
 	r.env = append(r.env, "PAGE_SCANNER_HOME=/proc/no-home")
 	wantAll(t, failures(), "Set PAGE_SCANNER_HOME")
 }
