@@ -41,6 +41,8 @@ func (s *scan) batch() (any, error) {
 		waiting <- i
 	}
 	close(waiting)
+	going, stop := context.WithCancelCause(s.call.ctx)
+	defer stop(nil)
 	var mu sync.Mutex
 	var group sync.WaitGroup
 	workIn := func(b *browser) {
@@ -49,7 +51,10 @@ func (s *scan) batch() (any, error) {
 		for range scanInFlight {
 			group.Go(func() {
 				for i := range waiting {
-					entry := there.entry(i)
+					entry, err := there.entry(going, i)
+					if isKind(err, errStopped) {
+						stop(err)
+					}
 					mu.Lock()
 					if result.Results[i] = entry; entry.OK {
 						result.Written++
@@ -77,12 +82,12 @@ func (s *scan) batch() (any, error) {
 	return result, context.Cause(s.call.ctx)
 }
 
-// entry scans the batch's ith address.
-func (s *scan) entry(i int) batchEntry {
+// entry scans the batch's ith address, unless the batch is no longer going.
+func (s *scan) entry(going context.Context, i int) (batchEntry, error) {
 	entry := batchEntry{URL: s.URLs[i]}
 	address, err := s.call.address(entry.URL)
 	if err == nil {
-		err = context.Cause(s.call.ctx)
+		err = context.Cause(going)
 	}
 	if err == nil {
 		entry.scanResult, err = s.one(address, i+1)
@@ -91,5 +96,5 @@ func (s *scan) entry(i int) batchEntry {
 		f := asFailure(err)
 		entry.Error = &batchError{f.Name, f.Message, f.Hint}
 	}
-	return entry
+	return entry, err
 }

@@ -1,0 +1,379 @@
+// Many clients at once over all three routes, and faults at random moments, under the race detector.
+// `make stress` runs it at full size. STRESS_CALLS, STRESS_CLIENTS, STRESS_ROUNDS and STRESS_SEED set it by hand.
+
+package e2e
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"image/png"
+	"io"
+	"io/fs"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+)
+
+func stressSetting(name string, short int) int {
+	given, _ := strconv.Atoi(os.Getenv("STRESS_" + name))
+	return cmp.Or(given, short)
+}
+
+// stress is one daemon with a browser on each route.
+type stress struct {
+	*rig
+	site         string
+	cdpProfile   string
+	stopCDP      func()
+	stopPersons  func()
+	personsPage  *inspector
+	personsTabID int
+	personsState any
+
+	agents         atomic.Uint64
+	faulty         atomic.Bool
+	calls, refused atomic.Int64
+	refusals       sync.Map
+}
+
+var stressRoutes = []string{"Chrome", "own", "cdp"}
+
+const stressState = `JSON.stringify([document.documentElement.outerHTML, scrollY, document.adoptedStyleSheets.length])`
+
+func newStress(t *testing.T) *stress {
+	s := &stress{rig: newRig(t)}
+	s.env = append(s.env, "GORACE=atexit_sleep_ms=0 log_path="+filepath.Join(s.home, "race"))
+	s.binary = filepath.Join(scratch, "race", "page-scanner")
+	build := exec.Command("go", "build", "-C", "..", "-race", "-o", s.binary, ".")
+	build.Env = append(os.Environ(), "CGO_ENABLED=1")
+	if said, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, said)
+	}
+	// Each page says its name, and is as red as its number says, so that no reply can pass for another's.
+	s.site = serve(t, func(w http.ResponseWriter, request *http.Request) {
+		n, _ := strconv.Atoi(request.URL.Path[1:])
+		_, _ = fmt.Fprintf(w, `<!doctype html><link rel=icon href=data:,><title>page%[1]d.</title>
+			<body style="background:rgb(%[2]d,200,200);height:1500px"><h1>page%[1]d.</h1><input aria-label=Word>
+			<button onclick="document.title = document.querySelector('input').value">Name</button>
+			<div style="height:99px;overflow:auto"><p style="height:300px">A pane</div>`, n, n%256)
+	})
+	s.cdpProfile = t.TempDir()
+	s.startCDP()
+	s.stopPersons = s.openPersonsBrowser()
+	t.Cleanup(func() { s.stopPersons(); s.stopCDP() })
+	settings := s.settings()
+	settings.press("[value=drive]")
+	s.connectByHelper(settings)
+	s.openPersonsTab()
+	return s
+}
+
+func (s *stress) startCDP() {
+	_ = os.Remove(filepath.Join(s.cdpProfile, "DevToolsActivePort"))
+	_, s.stopCDP = startChromium(s.t, nil, "--headless", "--user-data-dir="+s.cdpProfile)
+	devToolsPort(s.t, s.cdpProfile)
+}
+
+func (s *stress) openPersonsTab() {
+	s.personsTabID, s.personsPage = s.personsTab(strings.Replace(s.site, "127.0.0.1", "person.test", 1) + "/0")
+	s.personsPage.until(`document.readyState === "complete" && document.title > ""`)
+	s.personsPage.eval("scrollTo(0, 200)")
+	s.personsState = s.personsPage.eval(stressState)
+}
+
+func (s *stress) wantPersonsTabBack() {
+	eventually(s.t, "the person's tab is as it was", func() bool { return s.personsPage.eval(stressState) == s.personsState })
+}
+
+// agent is a client on one route.
+type agent struct {
+	*stress
+	client *mcpClient
+	random *rand.Rand
+}
+
+func (s *stress) agent(n int) *agent {
+	flags := []string{"--browser", stressRoutes[n%3]}
+	if n%3 == 2 {
+		flags = append(flags, "--cdp", s.cdpProfile)
+	}
+	return &agent{s, s.serve(flags...), rand.New(rand.NewPCG(uint64(stressSetting("SEED", 1)), s.agents.Add(1)))}
+}
+
+// try makes a call, whose reply has to hold what is wanted. Amid faults it may instead fail, with a cause and a hint.
+func (a *agent) try(tool string, given args, want string) (result, bool) {
+	text, failed := a.client.start(tool, given).wait()
+	a.calls.Add(1)
+	res := parse(text)
+	if pages := res.list("results"); res.num("failed") > 0 {
+		at := slices.IndexFunc(pages, func(page result) bool { return page["ok"] != true })
+		res, failed = result{"error": pages[at].str("error.code"), "message": pages[at].str("error.message"), "hint": pages[at].str("error.hint")}, true
+	}
+	switch name := res.str("error"); {
+	case failed && a.faulty.Load() && res.str("message") != "" && res.str("hint") != "" && name != "FAILED" && name != "TIMEOUT":
+		a.refused.Add(1)
+		a.refusals.Store(name, true)
+	case a.faulty.Load() && res.str("message") == "The tab has closed.":
+		return res, false
+	case failed || !strings.Contains(text, want):
+		a.t.Errorf("%s %v: want %q, got %.600s", tool, result(given), want, text)
+		return res, false
+	}
+	return res, !failed
+}
+
+// errand is a few calls that belong together, about a page that no other errand has.
+func (a *agent) errand() {
+	n := a.random.IntN(1e9)
+	address, name := fmt.Sprint(a.site, "/", n), fmt.Sprintf("page%d.", n)
+	shows := func(res result, ok bool) {
+		if !ok {
+			return
+		}
+		data, _ := os.ReadFile(res.str("path"))
+		if picture, err := png.Decode(bytes.NewReader(data)); err != nil {
+			a.t.Errorf("%v: %v", res, err)
+		} else if red, _, _, _ := picture.At(300, 400).RGBA(); int(red>>8) != n%256 {
+			a.t.Errorf("%v is not of %s", res, name)
+		}
+	}
+	switch a.random.IntN(12) {
+	case 0:
+		a.try("scan_page", args{"url": address, "markdown": "inline"}, "# "+name)
+	case 1:
+		shows(a.try("scan_page", args{"url": address, "format": "png"}, name))
+	case 2:
+		a.try("scan_page", args{"urls": []string{address + "1", address, address + "2"}, "markdown": "only"}, name)
+	case 3:
+		a.try("list_tabs", nil, `"tabs":[`)
+	default:
+		if _, ok := a.try("tab_open", args{"url": address}, name); !ok {
+			return
+		}
+		for ok, steps := true, 0; ok && steps < 6; steps++ {
+			switch word := fmt.Sprint("word", a.random.Int()); a.random.IntN(6) {
+			case 0:
+				_, ok = a.try("get_content", nil, name)
+			case 1:
+				_, ok = a.try("snapshot", nil, name)
+			case 2:
+				res, taken := a.try("screenshot", nil, "path")
+				shows(res, taken)
+				ok = taken
+			case 3:
+				_, ok = a.try("navigate", args{"url": address}, name)
+			default:
+				if _, ok = a.try("fill", args{"selector": "input", "value": word}, "ok"); ok {
+					_, ok = a.try("click", args{"selector": "text=Name"}, "ok")
+				}
+				if ok {
+					_, ok = a.try("evaluate", args{"expression": "document.title"}, word)
+				}
+			}
+			if !ok {
+				return
+			}
+		}
+		a.try("tab_close", nil, "closed")
+	}
+}
+
+// work keeps clients at their errands until enough says so, and lets them go.
+func (s *stress) work(clients int, enough func() bool) {
+	var group sync.WaitGroup
+	for n := range clients {
+		a := s.agent(n)
+		group.Go(func() {
+			defer a.client.close()
+			for !enough() && !s.t.Failed() {
+				a.errand()
+			}
+		})
+	}
+	group.Wait()
+}
+
+// processes gives the running processes whose command lines hold all of the parts.
+func processes(parts ...string) (pids []int) {
+	lines, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	for _, path := range lines {
+		line, _ := os.ReadFile(path)
+		if !slices.ContainsFunc(parts, func(part string) bool { return !bytes.Contains(line, []byte(part)) }) {
+			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+// holdings counts what the daemon could leak, but for goroutines.
+func (s *stress) holdings() string {
+	tabs := 0
+	for _, route := range stressRoutes {
+		tabs += len(s.run("tabs", "--browser", route, "--cdp", s.cdpProfile).list("tabs"))
+	}
+	descriptors, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", s.daemonPID()))
+	spooled, _ := os.ReadDir(filepath.Join(s.home, "spool"))
+	ours := len(processes(filepath.Dir(s.binary)+"/")) + len(processes(s.home+"/bin/"))
+	return fmt.Sprintf("%d tabs, %d descriptors, %d spooled files, %d processes", tabs, len(descriptors), len(spooled), ours)
+}
+
+// wantWholeFiles checks every file that was written. A client that is killed may leave a hidden one.
+func (s *stress) wantWholeFiles() {
+	endings := map[string]string{".pdf": "%%EOF\n", ".png": "IEND\xaeB`\x82", ".md": "A pane\n", ".tmp": ""}
+	must(s.t, filepath.WalkDir(s.dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			ending, known := endings[filepath.Ext(path)]
+			if !known || !strings.HasSuffix(readFile(s.t, path), ending) || ending == "" && !s.faulty.Load() {
+				s.t.Errorf("%s is not a finished file", path)
+			}
+		}
+		return err
+	}))
+}
+
+// wantNoStrayGoroutines ends the daemon with a dump of its goroutines. An idle one has those of its links and no more.
+func (s *stress) wantNoStrayGoroutines() {
+	pid, path := s.daemonPID(), filepath.Join(s.home, "daemon.log")
+	before := len(readFile(s.t, path))
+	must(s.t, syscall.Kill(pid, syscall.SIGQUIT))
+	eventually(s.t, "the daemon has ended", func() bool { return !lives(pid) })
+	lasting := regexp.MustCompile(`main\.(main|runDaemon|launchChrome|serveExtension|\(\*link\)\.(run|writeQueued))\b[^\n]*\n`)
+	count := 0
+	for stack := range strings.SplitSeq(readFile(s.t, path)[before:], "\n\n") {
+		if stack, _, _ = strings.Cut(stack, "created by"); strings.Contains(stack, "\nmain.") {
+			if count++; !lasting.MatchString(stack) {
+				s.t.Errorf("a goroutine is left: %s", stack)
+			}
+		}
+	}
+	// The main one, the listener, the wait for the own Chrome, and a reader and a writer for each browser.
+	if count != 3+2*len(stressRoutes) {
+		s.t.Errorf("the idle daemon has %d goroutines of ours", count)
+	}
+}
+
+func (s *stress) kill(pids ...int) {
+	for _, pid := range pids {
+		_ = syscall.Kill(pid, syscall.SIGKILL)
+	}
+	eventually(s.t, "the processes are gone", func() bool { return !slices.ContainsFunc(pids, lives) })
+}
+
+// faults gives each thing that can go wrong. Where a browser is not ours, its owner starts it again.
+func (s *stress) faults() map[string]func() {
+	ownProfile := filepath.Join(s.home, "profile")
+	return map[string]func(){
+		"renderers":  func() { s.kill(processes("--type=renderer", ownProfile)...) },
+		"own Chrome": func() { s.kill(chromePID(s.t, ownProfile)) },
+		"endpoint":   func() { s.stopCDP(); s.startCDP() },
+		"person's browser": func() {
+			// Chromium writes down the permission that Connect gave it only some seconds later.
+			eventually(s.t, "the permission is saved", func() bool {
+				return strings.Count(readFile(s.t, filepath.Join(s.profile, "Default", "Preferences")), "nativeMessaging") > 0
+			})
+			s.stopPersons()
+			s.stopPersons = s.openPersonsBrowser()
+			s.openPersonsTab()
+		},
+		"helper": func() { s.kill(processes(s.home+"/bin/", extensionOrigin)...) },
+		"worker": func() {
+			helpers := processes(s.home+"/bin/", extensionOrigin)
+			s.personsPage.call("ServiceWorker.enable", nil)
+			s.personsPage.call("ServiceWorker.stopAllWorkers", nil)
+			eventually(s.t, "the worker's helper is gone", func() bool { return !slices.ContainsFunc(helpers, lives) })
+		},
+		"daemon": func() { s.kill(s.daemonPID()) },
+		"token":  func() { s.run("pair", "--rotate", "--no-wait") },
+		"client": func() {
+			doomed := s.agent(0).client
+			doomed.start("scan_page", args{"tabId": s.personsTabID})
+			eventually(s.t, "the scan is under way", func() bool { return len(doomed.others) > 0 })
+			s.kill(doomed.cmd.Process.Pid)
+		},
+		"deaf client": func() {
+			deaf := s.command("serve", "--browser", "own")
+			stdin, _ := deaf.StdinPipe()
+			_, _ = deaf.StdoutPipe() // and never read
+			must(s.t, deaf.Start())
+			s.t.Cleanup(func() { _ = deaf.Process.Kill(); _ = deaf.Wait() })
+			_, _ = io.WriteString(stdin, strings.Repeat(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`+"\n", 30)+
+				fmt.Sprintf(`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"scan_page","arguments":{"url":%q},"_meta":{"progressToken":1}}}`+"\n", s.site))
+		},
+	}
+}
+
+func TestStress(t *testing.T) {
+	s := newStress(t)
+	clients, calls := stressSetting("CLIENTS", 6), int64(stressSetting("CALLS", 90))
+	s.holdings() // starts the own Chrome
+	var before string
+	eventually(t, "the daemon is at rest", func() bool { last := before; before = s.holdings(); return before == last })
+	s.work(clients, func() bool { return s.calls.Load() >= calls })
+	after := ""
+	defer func() {
+		t.Logf("Seed %d: %d clients, %d calls. Before: %s. After: %s.", stressSetting("SEED", 1), clients, calls, before, after)
+	}()
+	eventually(t, "the daemon holds what it held before", func() bool { after = s.holdings(); return after == before })
+	calls = s.calls.Swap(0)
+	s.wantWholeFiles()
+	s.wantNoStrayGoroutines()
+
+	// Each fault strikes while others work and the person's tab is being scanned. Then one call on each route must work.
+	s.faulty.Store(true)
+	var over atomic.Bool
+	var working sync.WaitGroup
+	working.Go(func() { s.work(max(3, clients/2), over.Load) })
+	defer working.Wait()
+	defer over.Store(true)
+	probes, scanner := []*agent{s.agent(0), s.agent(1), s.agent(2)}, s.agent(0)
+	faults, struck := s.faults(), 0
+	names := slices.Repeat(slices.Sorted(maps.Keys(faults)), stressSetting("ROUNDS", 1))
+	scanner.random.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
+	probe := func(after string) {
+		for i, a := range probes {
+			a.try("list_tabs", nil, "tabs") // this one may still meet the fault
+			if text, failed := a.client.start("scan_page", args{"url": s.site + "/7", "markdown": "only"}).wait(); failed {
+				t.Fatalf("after %s, on %s: %s", after, stressRoutes[i], text)
+			}
+		}
+	}
+	probe("the daemon's end")
+	for _, name := range names {
+		var scanning sync.WaitGroup
+		tab := s.personsTabID
+		scanning.Go(func() { scanner.try("scan_page", args{"tabId": tab, "markdown": "inline"}, "page0.") })
+		moment := s.calls.Load() + probes[0].random.Int64N(4)
+		eventually(t, "some calls end", func() bool { return s.calls.Load() >= moment || t.Failed() })
+		t.Log(name)
+		faults[name]()
+		probe("the fault: " + name)
+		scanning.Wait()
+		s.wantPersonsTabBack()
+		struck++
+	}
+	over.Store(true)
+	working.Wait()
+	s.wantWholeFiles()
+	var kinds []string
+	s.refusals.Range(func(name, _ any) bool { kinds = append(kinds, name.(string)); return true })
+	t.Logf("%d faults amid %d calls, of which %d ended in a clear error: %v", struck, s.calls.Load(), s.refused.Load(), kinds)
+	reports, _ := filepath.Glob(filepath.Join(s.home, "race.*"))
+	for _, path := range append(reports, filepath.Join(s.home, "daemon.log")) {
+		if text := readFile(t, path); strings.Contains(text, "DATA RACE") || strings.Contains(text, "panic") {
+			t.Errorf("%s: %s", path, text)
+		}
+	}
+}
