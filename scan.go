@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 	"unicode/utf8"
@@ -317,15 +316,6 @@ func (s *scan) capture(ctx context.Context, p *page, traffic *traffic) (*capture
 		printed, layout, err := staged.print(ctx)
 		if err != nil {
 			return err
-		}
-		if s.TabID != nil { // the browser puts the page back while we compose
-			var undoing sync.WaitGroup
-			defer undoing.Wait()
-			undoing.Go(func() {
-				ctx, cancel := cleanupContext()
-				defer cancel()
-				p.inChangedFrames(ctx, "base.undo")
-			})
 		}
 		layout.PageSize = s.PageSize
 		layout.Info.Title, layout.Info.Source, layout.Info.Captured = taken.load.Title, taken.load.URL, taken.time
