@@ -247,7 +247,8 @@ func TestScanLeavesNoTrace(t *testing.T) {
 		if r.route == "own" {
 			pages["shell-flex.html"] = `document.querySelector("nav").scrollTop = 222`
 			pages["fixed.html"] = `scrollTo(0, 1111)`
-			pages["recycled.html"] = `pooled.scrollTop = 600, pooled.onscroll()`
+			pages["recycled.html"] = `pooled.scrollTop = 600, pooled.onscroll(), new Promise(function drawn(done) {
+				slow.textContent ? done() : setTimeout(drawn, 20, done) })`
 		}
 		for name, use := range pages {
 			tab, page := r.personsTab(site + "/capture/" + name)
