@@ -10,7 +10,7 @@ scanner.act = (() => {
   const pressEvents = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "contextmenu"];
   /** @type {ScrollLogicalPosition[]} Tried in turn, to get out from under sticky bars. */
   const alignments = ["center", "end", "start"];
-  /** @type {{element: Element, x: number, y: number, box: string, frame: Promise<void>} | undefined} */
+  /** @type {{element: Element, x: number, y: number, box: string, frame: Promise<unknown>} | undefined} */
   let aimed;
   /** @type {{stop: AbortController, missed?: string} | undefined} */
   let guard;
