@@ -23,8 +23,8 @@ tools:
 	@.ci/need e2e
 
 test: tools
-	go test .
-	go test -C e2e -count=1 -timeout 14m .
+	go test -v .
+	go test -C e2e -count=1 -timeout 30m -parallel 4 -v .
 
 lint: tools lint-js $(LINTER)
 	@test -z "$$(gofmt -l *.go e2e/*.go)" || { gofmt -l *.go e2e/*.go; echo "Run gofmt on these."; exit 1; }

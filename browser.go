@@ -5,7 +5,6 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -176,12 +175,6 @@ func (b *browser) attachedPage(tab int) *page {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.pages[tab]
-}
-
-func (b *browser) attachedPages() []*page {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return slices.Collect(maps.Values(b.pages))
 }
 
 // deliver takes a DevTools event from the route.

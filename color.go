@@ -240,7 +240,8 @@ func colorDistance(p, q colorVector) float64 {
 	dl := (q[0] - p[0]) / (1 + 0.015*light*light/math.Sqrt(20+light*light))
 	dc := (c2 - c1) / (1 + 0.045*chroma)
 	dh := 2 * math.Sqrt(c1*c2) * math.Sin(turn/2) / (1 + 0.015*chroma*t)
-	rotation := -2 * vivid(chroma) * math.Sin(60*degree*math.Exp(-math.Pow((hue/degree-275)/25, 2)))
+	fromBlue := (hue/degree - 275) / 25
+	rotation := -2 * vivid(chroma) * math.Sin(60*degree*math.Exp(-fromBlue*fromBlue))
 	return math.Sqrt(dl*dl + dc*dc + dh*dh + rotation*dc*dh)
 }
 

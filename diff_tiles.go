@@ -293,7 +293,7 @@ func (s *diffSweep) claim(t *diffTile, matches []diffMatch) {
 	elsewhere := func(shift image.Point) bool { // In a column of like cells, the wrong one may have been taken.
 		return !shift.Sub(t.shifts[0]).In(image.Rect(-2, -2, 3, 3)) && s.same(tile, shift, image.Point{})
 	}
-	if copies.count() >= 8 && !(s.same(tile, t.shifts[0], image.Point{}) && slices.ContainsFunc(t.shifts, elsewhere)) {
+	if copies.count() >= 8 && (!s.same(tile, t.shifts[0], image.Point{}) || !slices.ContainsFunc(t.shifts, elsewhere)) {
 		s.boxes = append(s.boxes, copies.boxes(tile.Min)...)
 	} else if strays.count() >= 4 {
 		s.boxes = append(s.boxes, strays.boxes(tile.Min)...)

@@ -182,9 +182,10 @@ func mdMisparsed(pieces []mdPiece) map[*mdMark]bool {
 	var open []*mdRun // nil for a link, which emphasis does not cross
 	for i := 0; i < len(pieces); {
 		if !pieces[i].isDelimiter() {
-			if pieces[i].kind == mdOpen {
+			switch pieces[i].kind {
+			case mdOpen:
 				open = append(open, nil)
-			} else if pieces[i].kind == mdClose {
+			case mdClose:
 				open = open[:len(open)-1]
 			}
 			i++

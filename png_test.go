@@ -80,7 +80,7 @@ func TestTilesAreSplicedNotCompressedAgain(t *testing.T) {
 	var ours bytes.Buffer // our own rows use the filter Up, as Chromium's do
 	writer := newPNGWriter(&ours, 400, 2400)
 	tile := tileOf(t, scene, 0, 1200, png.BestSpeed)
-	if !writer.splice(tile) || !writer.splice(tile) || writer.close() != nil {
+	if first, second := writer.splice(tile), writer.splice(tile); !first || !second || writer.close() != nil {
 		t.Fatal("an ordinary tile was not spliced")
 	}
 	if newPNGWriter(&ours, 399, 1200).splice(tile) || writer.splice(tile[:len(tile)/2]) {

@@ -157,7 +157,7 @@ func (d *designTokens) addDeclared() {
 			switch {
 			case t == nil && light.valueIn("color") != "" && !light.Scoped:
 				d.unused = append(d.unused, name)
-			case t != nil && !(fallback && onRoot[designValue{t.group, t.values[0]}]):
+			case t != nil && (!fallback || !onRoot[designValue{t.group, t.values[0]}]):
 				onRoot[designValue{t.group, t.values[0]}] = !fallback
 				byName[name], d.groups[t.group] = t, append(d.groups[t.group], t)
 			}

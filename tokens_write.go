@@ -217,7 +217,9 @@ func (d *designTokens) extractJSON(more ...any) []byte {
 // designReport is a Markdown file being written. Text from a page goes into it only through reportCode.
 type designReport struct{ bytes.Buffer }
 
-func (r *designReport) line(format string, args ...any) { fmt.Fprintf(r, format+"\n", args...) }
+func (r *designReport) line(format string, args ...any) {
+	_, _ = fmt.Fprintf(r, format+"\n", args...)
+}
 
 // table writes a heading and a table, or nothing if there are no rows. Bars part the names of the columns.
 func (r *designReport) table(heading, columns string, rows [][]string) {

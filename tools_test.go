@@ -1,0 +1,165 @@
+// What is written from the tool table, and what a release has promised. UPDATE=1 rewrites the files.
+
+package main
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func fileText(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func wantCurrent(t *testing.T, path, text string) {
+	t.Helper()
+	if os.Getenv("UPDATE") != "" {
+		if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	} else if fileText(t, path) != text {
+		t.Errorf("%s is out of date: run UPDATE=1 go test .", path)
+	}
+}
+
+func TestReferenceIsCurrent(t *testing.T) {
+	const path, marker = "docs/reference.md", "<!-- The rest is written from the tool table"
+	opening, _, _ := strings.Cut(fileText(t, path), marker)
+	var out strings.Builder
+	code := func(s string) string { return strings.ReplaceAll("`"+s+"`", "``", "") }
+	prose := strings.NewReplacer("<", `\<`, "|", `\|`).Replace
+	fmt.Fprintf(&out, "%s%s: UPDATE=1 go test -run Reference . -->\n", opening, marker)
+	for _, group := range commandGroups() {
+		fmt.Fprintf(&out, "\n## %s\n", group.title)
+		for _, row := range group.tools {
+			fmt.Fprintf(&out, "\n### %s\n\n`%s`\n\n%s\n", row.name, row.usage(), prose(row.about))
+			for i, p := range row.parameters(false) {
+				if i == 0 {
+					out.WriteString("\n| Over MCP | In a shell | Meaning |\n|---|---|---|\n")
+				}
+				overMCP := map[bool]string{true: p.name}[!p.shell && row.set != setShell]
+				meaning := map[bool]string{true: "required; "}[p.required] + p.explanation()
+				fmt.Fprintf(&out, "| %s | %s | %s |\n", code(overMCP), code(p.spelling()), prose(meaning))
+			}
+		}
+	}
+	wantCurrent(t, path, out.String())
+}
+
+// surface lists the names that a program can be written against.
+func surface(t *testing.T) map[string]bool {
+	names := map[string]bool{}
+	add := func(format string, args ...any) { names[fmt.Sprintf(format, args...)] = true }
+	for _, row := range commandTable() {
+		add("command %s", row.command)
+		for i, p := range slices.DeleteFunc(row.parameters(false), func(p parameter) bool { return !p.positional }) {
+			add("command %s bare-%d %s", row.command, i+1, p.name)
+		}
+		for _, p := range append(row.parameters(false), row.commonParameters()...) {
+			if p.flag != "-" && !slices.Contains([]string{"json", "help"}, p.flag) {
+				add("command %s --%s", row.command, p.flag)
+			}
+		}
+		if row.set == setShell {
+			continue
+		}
+		add("tool %s", row.name)
+		for _, p := range row.parameters(true) {
+			add("tool %s %s %s", row.name, p.name, jsonType(p.kind))
+			for _, choice := range p.enum {
+				add("tool %s %s=%s", row.name, p.name, choice)
+			}
+		}
+	}
+	for name := range parseSource(t) {
+		source := fileText(t, name)
+		for _, found := range regexp.MustCompile(`errorKind = "(\w+)"`).FindAllStringSubmatch(source, -1) {
+			add("error %s exit-%d", found[1], errorKind(found[1]).exitCode())
+		}
+		for _, found := range regexp.MustCompile(`(?:get|Getenv)\("((?:PAGE_SCANNER|CHROME)_\w+)"`).FindAllStringSubmatch(source, -1) {
+			add("variable %s", found[1])
+		}
+	}
+	return names
+}
+
+func TestReleasedNamesStillWork(t *testing.T) {
+	const path = "testdata/released/names.txt"
+	names := surface(t)
+	for released := range strings.Lines(fileText(t, path)) {
+		if released = strings.TrimSpace(released); !names[released] {
+			t.Errorf("a release had %q", released)
+			names[released] = true
+		}
+	}
+	wantCurrent(t, path, strings.Join(slices.Sorted(maps.Keys(names)), "\n")+"\n")
+}
+
+func TestReleasedCaptureStillOpens(t *testing.T) {
+	const path = "testdata/released/capture-1.md"
+	front, body := parseFrontMatter(fileText(t, path))
+	if front.Title != "Harbour report" || front.Language != "en" || !front.isCapture() || !strings.Contains(body, "# ") {
+		t.Errorf("%+v, %q", front, body)
+	}
+	checked, err := verifyCapture(nil, &verifyArgs{File: path})
+	if v, _ := checked.(verdict); !v.OK || v.URL != front.Source || v.CapturedAt != front.Captured {
+		t.Errorf("%+v, %v", checked, err)
+	}
+}
+
+// The guide's examples are also run, in e2e/adopt_test.go.
+func TestEveryExampleParses(t *testing.T) {
+	lines := map[string]string{}
+	for _, row := range commandTable() {
+		for example := range strings.Lines(row.example) {
+			lines[row.command+" "+example] = "the help"
+		}
+	}
+	code := regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
+	command := regexp.MustCompile("(?m)(?:^|`)page-scanner (.+?)(?:`|$| [|>#] )")
+	placeholder := regexp.MustCompile(`[A-Z]{2}|\[flags]|…`)
+	for _, path := range manualPages() {
+		for _, found := range command.FindAllStringSubmatch(strings.Join(code.FindAllString(fileText(t, path), -1), "\n"), -1) {
+			if !placeholder.MatchString(found[1]) {
+				lines[found[1]] = path
+			}
+		}
+	}
+	for line, where := range lines {
+		words := splitFlags(line)
+		row, err := findCommand(words[0])
+		if err == nil {
+			_, _, err = row.parseWords(words[1:])
+		}
+		if err != nil {
+			t.Errorf("%s: %s: %v", where, line, err)
+		}
+	}
+}
+
+func manualPages() []string {
+	pages, _ := filepath.Glob("docs/*.md")
+	return append(pages, "README.md", "packaging/plugin/skills/page-scanner/SKILL.md")
+}
+
+func TestEveryLinkInTheManualLeadsToAFile(t *testing.T) {
+	code, link := regexp.MustCompile("(?s)```.*?```|`[^`\n]*`"), regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
+	for _, path := range manualPages() {
+		for _, found := range link.FindAllStringSubmatch(code.ReplaceAllString(fileText(t, path), ""), -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(path), found[1])); err != nil {
+				t.Errorf("%s: %v", path, err)
+			}
+		}
+	}
+}
