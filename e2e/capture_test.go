@@ -144,6 +144,13 @@ func TestCaptureIsComplete(t *testing.T) {
 		if r.route == "own" {
 			names = slices.Sorted(maps.Keys(markedPages))
 		}
+		if r.route == "extension" { // Chrome's debugging bar takes room from the window, so have it there throughout
+			settings := r.settings()
+			settings.call("Page.bringToFront", nil)
+			r.call("navigate", args{"url": "about:blank"})
+			defer r.call("tab_close", nil)
+			settings.until(`new Promise((done) => { const was = innerHeight; setTimeout(() => done(was === innerHeight), 500) })`)
+		}
 		checkMarkedPages(t, r, names)
 	})
 }

@@ -119,7 +119,8 @@ scanner.clutter = (() => {
     const isTall = Math.max(element.scrollHeight, isRoot ? document.body.scrollHeight : 0) > innerHeight + 1;
     if (!isTall || (!isRoot && document.documentElement.scrollHeight > innerHeight + 1)) return;
     if (isRoot && style.position === "fixed") setStyles(element, { position: "static" });
-    if (!/hidden|clip/.test(style.overflowY)) return;
+    // A root that is free is held so, since a widget may lock it only as it fades in.
+    if (!/hidden|clip/.test(style.overflowY) && !(isRoot && style.overflow === "visible")) return;
     setStyles(element, { "overflow-x": "visible", "overflow-y": "visible" });
   }
 

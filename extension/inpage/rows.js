@@ -255,7 +255,9 @@ scanner.rows = (() => {
       /** @param {Seen} old */
       const replaced = (old) =>
         live.some((now) => covers(now.box, old.box) && now.content.length >= old.content.length);
-      if (gone.every(replaced)) continue;
+      // A few rows that say the same, and then go, were a feed's word that it was loading.
+      const lost = gone.filter((old) => !replaced(old));
+      if (lost.length < rows.length / 4 && new Set(lost.map(({ content }) => content)).size < 3) continue;
       rows.push(...live.filter((now) => !rows.some(({ box }) => covers(box, now.box) || covers(now.box, box))));
       rows.sort((a, b) => a.box.y - b.box.y || a.box.x - b.box.x);
       fill(list, rows, scroller);
