@@ -262,6 +262,25 @@ func (p *page) callData(ctx context.Context, method string, params any) ([]byte,
 	return base64.StdEncoding.AppendDecode(nil, bytes.Trim(jsonMember(result, "data"), `"`))
 }
 
+// screenshot takes one of about so many pixels. Chrome answers only after a frame that comes later than the request,
+// and a still page in the background may draw none; so if the answer is overdue, the page is made to.
+func (p *page) screenshot(ctx context.Context, params object, pixels float64) ([]byte, error) {
+	waiting, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		for due := time.Duration(250+pixels/4000) * time.Millisecond; ; due *= 2 {
+			select {
+			case <-time.After(due):
+				_ = p.top().run(waiting, "base.stir", nil)
+			case <-waiting.Done():
+				return
+			}
+		}
+	}()
+	params["optimizeForSpeed"] = true
+	return p.callData(ctx, "Page.captureScreenshot", params)
+}
+
 // take waits for the tab's turn and wakes it. Until done, changes made by in-page scripts hold; done undoes them.
 // With a dialog open the turn is still given, so that the dialog can be answered.
 func (p *page) take(ctx context.Context) (done func(), err error) {

@@ -295,8 +295,9 @@ func (s *stagedPage) screenshot(ctx context.Context, clip pdfRect, zoom float64,
 	if err := s.pose(ctx, slide, picking); err != nil {
 		return nil, err
 	}
-	return s.page.callData(ctx, "Page.captureScreenshot", object{"optimizeForSpeed": true, "captureBeyondViewport": true,
-		"clip": object{"x": clip.X, "y": clip.Y, "width": clip.Width, "height": clip.Height, "scale": 1}})
+	return s.page.screenshot(ctx, object{"captureBeyondViewport": true,
+		"clip": object{"x": clip.X, "y": clip.Y, "width": clip.Width, "height": clip.Height, "scale": 1}},
+		clip.Width*clip.Height*s.ratio*s.ratio)
 }
 
 // tiles takes the area as PNGs from the top, and gives each with the device row at which it starts.

@@ -243,7 +243,7 @@ func TestExtensionGroupsTabsAndPutsThePersonBack(t *testing.T) {
 	r := onRoute(t, "extension")
 	worker := r.worker()
 	address := serveHTML(t, `<a href="/next" target="_blank">Tab</a> <button onclick="open('/small', '', 'width=300,height=300')">Window</button>
-		<a href="data:text/plain,saved" download="note.txt">Save</a><script>onbeforeunload = event => event.preventDefault()</script>`)
+		<a href="data:text/plain,saved" download="saved.txt">Save</a><script>onbeforeunload = event => event.preventDefault()</script>`)
 	tabs, view := r.tabAddresses(), r.personsView(worker)
 	r.call("navigate", args{"url": address + "/start"})
 	worker.until(`chrome.tabGroups.query({title: "Page Scanner", color: "green"}).then(([group]) => group && chrome.tabs.query({groupId: group.id})).then(all => all?.some(tab => tab.url.endsWith("/start")))`)
@@ -254,7 +254,7 @@ func TestExtensionGroupsTabsAndPutsThePersonBack(t *testing.T) {
 		})
 		worker.eval(fmt.Sprintf(`chrome.tabs.query({url: "http://*%s"}).then(([tab]) => chrome.tabs.remove(tab.id))`, "/"+path[1:]))
 	}
-	wantAll(t, r.text("click", args{"selector": "text=Save"}), filepath.Join(r.user, "Downloads", "note.txt"))
+	wantAll(t, r.text("click", args{"selector": "text=Save"}), filepath.Join(r.user, "Downloads", "saved.txt"))
 	r.call("tab_close", nil)
 	if now := r.tabAddresses(); fmt.Sprint(now) != fmt.Sprint(tabs) || r.personsView(worker) != view {
 		t.Errorf("the tabs went from %v to %v, and the view from %s to %s", tabs, now, view, r.personsView(worker))

@@ -75,6 +75,7 @@ const captureFunctions = new Set([
   "base.nextFrame",
   "base.noteClosedRoot",
   "base.noteFrame",
+  "base.stir",
   "base.undo",
   "capture.describe",
   "capture.keepHeights",

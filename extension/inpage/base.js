@@ -178,6 +178,8 @@ scanner.base = (() => {
     noteFrame: (owner, id) => void frameIds.set(owner, id),
     /** @type {(owner: Element) => string | undefined} */
     frameId: (owner) => frameIds.get(owner),
+    /** Has the page draw a few frames that look the same. */
+    stir: () => void document.documentElement.animate({ outline: ["1px solid #0000", "2px solid #0000"] }, 100),
     hasChanges: () => undoSteps.length > 0,
     describe() {
       const [load] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));

@@ -36,6 +36,8 @@ scanner.clutter = (() => {
   let frames = [];
   /** @type {Element[]} */
   let layers = [];
+  /** What was hidden before it showed, and counts only once it would. @type {Map<Element, {kind: string, display: string}>} */
+  const early = new Map();
   /** @type {{counts: Record<string, number>} | undefined} The last answer, for as long as nothing has changed. */
   let standing;
 
@@ -47,6 +49,15 @@ scanner.clutter = (() => {
   const tints = (style) =>
     /[,/] 0\.\d+\)/.test(style.backgroundColor) || Number(style.opacity) < 1 || style.backdropFilter !== "none";
 
+  /** @param {Element} element Whether a part of it shows, or is on its way in. */
+  function isSeen(element) {
+    return [element, ...scanner.base.allElements(element).slice(0, 300)].some((part) => {
+      const { width, height } = part.getBoundingClientRect();
+      const onScreen = coverage(part) > 0 || !closest(part, floats);
+      return width * height > 1 && ((onScreen && isShown(part)) || part.getAnimations().length > 0);
+    });
+  }
+
   /**
    * @param {Element} element
    * @param {string} kind
@@ -55,13 +66,9 @@ scanner.clutter = (() => {
     const parent = parentOf(element);
     // Taking a cell out of a grid would move the content into its column.
     const isCell = parent && !floats(element) && getComputedStyle(parent).gridTemplateColumns.includes(" ");
-    const parts = [element, ...scanner.base.allElements(element).slice(0, 300)];
-    const seen = parts.some((part) => {
-      const { width, height } = part.getBoundingClientRect();
-      const onScreen = coverage(part) > 0 || !closest(part, floats);
-      return width * height > 1 && ((onScreen && isShown(part)) || part.getAnimations().length > 0);
-    });
+    const seen = isSeen(element);
     hidden.set(element, hidden.get(element) || (seen ? kind : ""));
+    if (kind && !seen) early.set(element, { kind, display: /** @type {HTMLElement} */ (element).style.display });
     scanner.read.omit(element);
     setStyles(element, isCell ? { visibility: "hidden", opacity: "0" } : { display: "none" });
   }
@@ -165,9 +172,17 @@ scanner.clutter = (() => {
       onUndo(() => {
         [firstSeen, standing] = [undefined, undefined];
         hidden.clear();
+        early.clear();
       });
     }
     // The page may have shown again what an earlier call hid.
+    for (const [element, { kind, display }] of early) {
+      const { style } = /** @type {HTMLElement} */ (element);
+      const held = style.getPropertyPriority("display");
+      if (held) style.display = display;
+      if (isSeen(element)) hidden.set(element, kind);
+      if (held) style.setProperty("display", "none", held);
+    }
     for (const [element, kind] of hidden)
       if (element.checkVisibility({ opacityProperty: true })) conceal(element, kind);
 
