@@ -9,7 +9,10 @@ import { peers, us } from "./lib.mjs";
 /** @param {import("./lib.mjs").Bench} bench */
 export default async function (bench) {
   const folder = "/doc/python3.11/html/library";
-  const names = fs.readdirSync(`/usr/share${folder}`).filter((_, i) => i % 6 === 0).slice(0, 50);
+  const names = fs
+    .readdirSync(`/usr/share${folder}`)
+    .filter((_, i) => i % 6 === 0)
+    .slice(0, 50);
   const [ours, playwright, agent] = await Promise.all([
     bench.mcp(us),
     bench.mcp(peers[0]),

@@ -9,7 +9,10 @@ import { memory, us } from "./lib.mjs";
 const busyTime = (pid) =>
   fs
     .readdirSync(`/proc/${pid}/task`)
-    .reduce((sum, task) => sum + Number.parseInt(fs.readFileSync(`/proc/${pid}/task/${task}/schedstat`, "utf8"), 10) / 1e6, 0);
+    .reduce(
+      (sum, task) => sum + Number.parseInt(fs.readFileSync(`/proc/${pid}/task/${task}/schedstat`, "utf8"), 10) / 1e6,
+      0,
+    );
 
 /** @param {import("./lib.mjs").Bench} bench */
 export default async function (bench) {
@@ -19,8 +22,18 @@ export default async function (bench) {
   await delay(8000); // rest is what is measured here
   const before = busyTime(bench.daemon());
   await delay(10_000);
-  bench.row("Daemon at rest, after a PDF and a PNG of the docs", "MB", { [us]: memory(bench.daemon()) }, { target: "under 25" });
-  bench.row("Its processor time in 10 s of rest", "ms", { [us]: busyTime(bench.daemon()) - before }, { target: "none" });
+  bench.row(
+    "Daemon at rest, after a PDF and a PNG of the docs",
+    "MB",
+    { [us]: memory(bench.daemon()) },
+    { target: "under 25" },
+  );
+  bench.row(
+    "Its processor time in 10 s of rest",
+    "ms",
+    { [us]: busyTime(bench.daemon()) - before },
+    { target: "none" },
+  );
   bench.row("The MCP server then", "MB", { [us]: memory(ours.pid) }, { target: "under 10" });
 
   bench.pages.set("/small", "<!doctype html><link rel=icon href=data:,><title>Small</title><button>Go</button>");

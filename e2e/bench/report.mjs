@@ -59,7 +59,10 @@ function chart(text) {
   /** @type {string[]} */
   let names = [];
   const races = text.split("\n").flatMap((line) => {
-    const [title, ...cells] = line.split("|").slice(1, -3).map((cell) => cell.trim());
+    const [title, ...cells] = line
+      .split("|")
+      .slice(1, -3)
+      .map((cell) => cell.trim());
     if (title === "") names = cells;
     const times = cells.map((cell, i) => ({ name: names[i], ms: Number.parseFloat(cell.replaceAll(",", "")) }));
     const peers = times.filter(({ name, ms }) => ms > 0 && !name.startsWith(us) && name !== floor);
