@@ -7,9 +7,10 @@ export GOFLAGS += -trimpath
 FUZZTIME = 2m
 LINTER = .tools/bin/golangci-lint
 LINTER_VERSION = 2.12.2
+QUICKLY = -gcflags='all=-N -l -dwarf=false'
 NPM_BIN = e2e/node_modules/.bin
 
-.PHONY: build demo test lint lint-js bench stress fuzz dist tools
+.PHONY: build demo test test-run test-skip lint lint-js bench stress fuzz dist tools
 
 build:
 	go build -ldflags "-s -w" -o page-scanner .
@@ -24,11 +25,16 @@ tools:
 
 test: tools
 	go test -v .
-	go test -C e2e -count=1 -timeout 30m -parallel 4 -v .
+	@$(MAKE) --no-print-directory -j2 -O test-run test-skip
+
+# The browser tests go in two halves, side by side: those that match, and all others.
+test-run test-skip:
+	go test -C e2e -count=1 -timeout 30m -parallel 4 -v $(@:test%=%) '^Test(Capture|Challenge|Clutter|Design|Diff|Markdown|ScanLeaves)' .
 
 lint: tools lint-js $(LINTER)
 	@test -z "$$(gofmt -l *.go e2e/*.go)" || { gofmt -l *.go e2e/*.go; echo "Run gofmt on these."; exit 1; }
-	for system in linux darwin windows; do GOOS=$$system go build -o /dev/null . && GOOS=$$system go vet . || exit 1; done
+	go vet .
+	for system in darwin windows; do GOOS=$$system go build $(QUICKLY) -o /dev/null . && GOOS=$$system go vet $(QUICKLY) . || exit 1; done
 	$(LINTER) run
 	cd e2e && ../$(LINTER) run
 

@@ -149,6 +149,9 @@ type browser struct {
 	version   string // of the extension
 	endpoint  string // the address that it was reached at, which may hold a token
 
+	// drawsInSoftware, if set, reports whether no graphics card limits the size of a screenshot.
+	drawsInSoftware func() bool
+
 	captures semaphore
 	driven   atomic.Bool // an agent has had a current tab in it, and may have signed in there
 

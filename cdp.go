@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 // cdpRoute gives each page target an integer id, and carries its calls over one connection.
@@ -47,6 +48,14 @@ func connectCDP(ctx context.Context, l *link, routeName, label string) (*browser
 		return nil, err
 	}
 	b.headless = strings.Contains(about.UserAgent, "Headless")
+	b.drawsInSoftware = sync.OnceValue(func() bool {
+		ctx, cancel := context.WithTimeout(l.ctx, time.Second)
+		defer cancel()
+		var info struct {
+			GPU struct{ FeatureStatus map[string]string }
+		}
+		return l.call(ctx, "SystemInfo.getInfo", nil, &info) == nil && info.GPU.FeatureStatus["gpu_compositing"] == "disabled_software"
+	})
 	// A hosted browser may refuse this; downloads then go unreported.
 	_ = l.call(ctx, "Browser.setDownloadBehavior", object{"behavior": "default", "eventsEnabled": true}, nil)
 	return b, nil

@@ -147,12 +147,15 @@ func chromeCommand(env environment, o *chromeOptions) ([]string, error) {
 	if !o.Plain {
 		command = append(command, "--remote-debugging-pipe", "--no-startup-window")
 	}
+	unwanted := "CalculateNativeWinOcclusion"
 	if o.Mode == modeHeadless {
-		command = append(command, "--headless", "--hide-scrollbars", "--mute-audio")
+		// Nobody sees its tabs slide, or the address bar's popups, which are pages that take a second to load.
+		command = append(command, "--headless", "--hide-scrollbars", "--mute-audio", "--animation-duration-scale=0")
+		unwanted += ",WebUIOmniboxPopup,WebUIOmniboxAimPopup"
 	}
 	if o.Mode != modeInteractive {
 		command = append(command, "--disable-background-timer-throttling", "--disable-renderer-backgrounding",
-			"--disable-backgrounding-occluded-windows", "--disable-features=CalculateNativeWinOcclusion")
+			"--disable-backgrounding-occluded-windows", "--disable-features="+unwanted)
 	}
 	if o.forwarded() {
 		command = append(command, "--remote-debugging-port=0")

@@ -113,7 +113,11 @@ func (run *designRun) openTab(ctx context.Context, address *url.URL, scheme stri
 	}
 	tab.done = func() { tab.traffic.stop(); tab.close(); done() }
 	return tab, together(
-		func() (err error) { tab.traffic, err = watchTraffic(ctx, tab.page); return err },
+		func() (err error) {
+			tab.traffic, err = watchTraffic(ctx, tab.page)
+			tab.traffic.unseen = run.inventory == nil || scheme == "dark"
+			return err
+		},
 		func() error { return tab.leaveUnattended(ctx) },
 		func() error { return setColorScheme(ctx, tab.page, scheme) },
 		func() error { return tab.call(ctx, "Emulation.setScrollbarsHidden", object{"hidden": true}, nil) },

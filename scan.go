@@ -338,6 +338,7 @@ func (s *scan) ready(ctx context.Context, p *page, traffic *traffic, taken *capt
 	if taken.Hidden, err = hideClutter(ctx, p, kinds); err != nil {
 		return element, err
 	}
+	traffic.unseen = s.Markdown == "only" && !s.OpenEditor
 	if taken.missing, err = traffic.reveal(ctx); err != nil {
 		return element, err
 	}

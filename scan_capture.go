@@ -19,6 +19,8 @@ const (
 	sheetHeightLimit   = 60_000 // Chromium prints no sheet much over 65,535 points
 	tileRowLimit       = 8192   // the largest texture of some graphics cards
 	tilePixelLimit     = 12e6
+	plainTilePixels    = 32e6 // for a page that has packed into few bytes so far
+	plainTileBytes     = 8e6
 	tileUnit           = 120 // a multiple of this is whole in device pixels at every usual ratio
 )
 
@@ -330,7 +332,11 @@ func (s *stagedPage) tiles(ctx context.Context, each func(tile []byte, top int) 
 		if err != nil {
 			return err
 		}
-		y += clip.Height
+		// Chrome paints the whole page for each tile, so tiles are as large as memory and the graphics card allow.
+		if y += clip.Height; y < area.Height && s.page.browser.drawsInSoftware != nil && s.page.browser.drawsInSoftware() {
+			pixels := min(plainTilePixels, clip.Width*clip.Height*scale*scale*plainTileBytes/float64(len(tile)))
+			tallest = whole(max(pixels, tilePixelLimit) / (area.Width * scale * scale))
+		}
 	}
 	return s.pose(ctx, 0, false)
 }

@@ -115,6 +115,7 @@ type traffic struct {
 	stop      func()
 	documents atomic.Int32 // that the tab has shown
 	changed   chan struct{}
+	unseen    bool // no picture will be taken, so charts need not finish drawing themselves
 
 	mu       sync.Mutex
 	requests map[string]*pendingRequest
@@ -223,7 +224,7 @@ func (t *traffic) revealFrame(ctx context.Context, f *frame, until time.Time, mi
 		return err
 	}
 	var scrolls bool
-	if err := f.run(ctx, "reveal.begin", &scrolls, captureHeightLimit, time.Until(until).Milliseconds()); err != nil {
+	if err := f.run(ctx, "reveal.begin", &scrolls, captureHeightLimit, time.Until(until).Milliseconds(), t.unseen); err != nil {
 		return err
 	}
 	if f.parent == nil || scrolls {

@@ -25,7 +25,9 @@ var inspectorFlags = []string{"--remote-debugging-port=0", "--remote-allow-origi
 func startChromium(t *testing.T, env []string, flags ...string) (profile string, stop func()) {
 	profile, err := os.MkdirTemp(scratch, "profile")
 	must(t, err)
-	cmd := exec.Command("chromium", slices.Concat([]string{"--user-data-dir=" + profile}, chromeFlags, inspectorFlags, flags, []string{"about:blank"})...)
+	// Chromium's own trimmings take seconds of a processor that the tests need.
+	lean := []string{"--user-data-dir=" + profile, "--animation-duration-scale=0", "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup"}
+	cmd := exec.Command("chromium", slices.Concat(lean, chromeFlags, inspectorFlags, flags, []string{"about:blank"})...)
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + profile}, env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	must(t, cmd.Start())

@@ -77,6 +77,15 @@ func siteHandler() *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.Handle("/", http.FileServer(http.Dir("pages")))
 	mux.Handle("/npm/", http.StripPrefix("/npm", http.FileServer(http.Dir("node_modules"))))
+	// The template comes without the web fonts and pictures that it asks of other hosts.
+	mux.HandleFunc("/npm/startbootstrap-sb-admin-2/{page}", func(w http.ResponseWriter, r *http.Request) {
+		page, err := os.ReadFile(filepath.Join("node_modules/startbootstrap-sb-admin-2", r.PathValue("page")))
+		if err != nil {
+			http.NotFound(w, r)
+			return
+		}
+		_, _ = w.Write(bytes.ReplaceAll(page, []byte(`="https://`), []byte(`="/`)))
+	})
 	mux.Handle("/doc/", http.StripPrefix("/doc", http.FileServer(http.Dir("/usr/share/doc"))))
 	return mux
 }

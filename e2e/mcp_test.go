@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 )
@@ -147,7 +148,6 @@ func TestCancelledCallLeavesNothingAndHoldsNothingUp(t *testing.T) {
 }
 
 func TestLongCallBecomesAJob(t *testing.T) {
-	t.Parallel()
 	r := newRig(t)
 	// Pages that take 20 s to come, in a batch that cannot have them all in flight at once.
 	release := make(chan struct{})
@@ -158,17 +158,22 @@ func TestLongCallBecomesAJob(t *testing.T) {
 		}
 		_, _ = fmt.Fprint(w, "<!doctype html><link rel=icon href=data:,><p>Late")
 	})
-	urls := slices.Repeat([]string{address}, 13)
-	reply := r.mcp().start("scan_page", args{"urls": urls, "markdown": "only"}).message()
-	running := parse(reply.list("result.content")[0].str("text"))
-	if running["status"] != "running" {
-		t.Fatalf("%v", reply)
-	}
-	again := r.mcp().start("wait_for", args{"job": running["job"], "timeout": 1}).message()
-	wantAll(t, again.String(), "running")
-	close(release)
-	if res := r.call("wait_for", args{"job": running["job"]}); len(res.list("results")) != 13 || res.num("written") == 0 {
-		t.Errorf("%v", res)
-	}
-	r.fails("BAD_ARGUMENT", "wait_for", args{"job": running["job"]})
+	var calls sync.WaitGroup
+	call := r.mcp().start("scan_page", args{"urls": slices.Repeat([]string{address}, 13), "markdown": "only"})
+	calls.Go(func() {
+		running := parse(call.message().list("result.content")[0].str("text"))
+		if running["status"] != "running" {
+			t.Error(running)
+			return
+		}
+		again := r.mcp().start("wait_for", args{"job": running["job"], "timeout": 1}).message()
+		wantAll(t, again.String(), "running")
+		close(release)
+		if res := r.call("wait_for", args{"job": running["job"]}); len(res.list("results")) != 13 || res.num("written") == 0 {
+			t.Error(res)
+		}
+		r.fails("BAD_ARGUMENT", "wait_for", args{"job": running["job"]})
+	})
+	t.Parallel() // other tests run during its 50 s
+	calls.Wait()
 }

@@ -333,13 +333,8 @@ func TestStress(t *testing.T) {
 
 	// Each fault strikes while others work and the person's tab is being scanned. Then one call on each route must work.
 	s.faulty.Store(true)
-	var over atomic.Bool
-	var working sync.WaitGroup
-	working.Go(func() { s.work(max(3, clients/2), over.Load) })
-	defer working.Wait()
-	defer over.Store(true)
 	probes, scanner := []*agent{s.agent(0), s.agent(1), s.agent(2)}, s.agent(0)
-	faults, struck := s.faults(), 0
+	faults := s.faults()
 	names := slices.Repeat(slices.Sorted(maps.Keys(faults)), stressSetting("ROUNDS", 1))
 	scanner.random.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
 	probe := func(after string) {
@@ -352,24 +347,31 @@ func TestStress(t *testing.T) {
 	}
 	probe("the daemon's end")
 	for _, name := range names {
-		var scanning sync.WaitGroup
-		tab := s.personsTabID
-		scanning.Go(func() { scanner.try("scan_page", args{"tabId": tab, "markdown": "inline"}, "page0.") })
-		moment := s.calls.Load() + probes[0].random.Int64N(4)
-		eventually(t, "some calls end", func() bool { return s.calls.Load() >= moment || t.Failed() })
-		t.Log(name)
-		faults[name]()
+		func() {
+			var over atomic.Bool
+			var working sync.WaitGroup
+			defer working.Wait()
+			defer over.Store(true)
+			working.Go(func() { s.work(max(3, clients/2), over.Load) })
+			someCalls := func(least int64) {
+				moment := s.calls.Load() + least + probes[0].random.Int64N(4)
+				eventually(t, "some calls end", func() bool { return s.calls.Load() >= moment || t.Failed() })
+			}
+			someCalls(2)
+			tab := s.personsTabID
+			working.Go(func() { scanner.try("scan_page", args{"tabId": tab, "markdown": "inline"}, "page0.") })
+			someCalls(0)
+			t.Log(name)
+			faults[name]()
+			someCalls(3)
+		}()
 		probe("the fault: " + name)
-		scanning.Wait()
 		s.wantPersonsTabBack()
-		struck++
 	}
-	over.Store(true)
-	working.Wait()
 	s.wantWholeFiles()
 	var kinds []string
 	s.refusals.Range(func(name, _ any) bool { kinds = append(kinds, name.(string)); return true })
-	t.Logf("%d faults amid %d calls, of which %d ended in a clear error: %v", struck, s.calls.Load(), s.refused.Load(), kinds)
+	t.Logf("%d faults amid %d calls, of which %d ended in a clear error: %v", len(names), s.calls.Load(), s.refused.Load(), kinds)
 	reports, _ := filepath.Glob(filepath.Join(s.home, "race.*"))
 	for _, path := range append(reports, filepath.Join(s.home, "daemon.log")) {
 		if text := readFile(t, path); strings.Contains(text, "DATA RACE") || strings.Contains(text, "panic") {

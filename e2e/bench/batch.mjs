@@ -6,6 +6,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { peers, us } from "./lib.mjs";
 
+/** @param {string} text */
+const letters = (text) => text.normalize("NFKC").replace(/[^a-z]/gi, "");
+
 /** @param {import("./lib.mjs").Bench} bench */
 export default async function (bench) {
   const folder = "/doc/python3.11/html/library";
@@ -13,6 +16,10 @@ export default async function (bench) {
     .readdirSync(`/usr/share${folder}`)
     .filter((_, i) => i % 6 === 0)
     .slice(0, 50);
+  const endings = names.map((name) => {
+    const [body] = fs.readFileSync(`/usr/share${folder}/${name}`, "utf8").split('<div class="clearer">');
+    return letters(body.replace(/<[^>]*>|&\S+?;/g, "")).slice(-12);
+  });
   const [ours, playwright, agent] = await Promise.all([
     bench.mcp(us),
     bench.mcp(peers[0]),
@@ -23,11 +30,12 @@ export default async function (bench) {
   const contender = (print) => {
     const chosen = (/** @type {number} */ round) => names.slice(0, round === 0 ? 10 : 50);
     return {
+      before: () => Promise.all(names.map((_, i) => fs.promises.rm(file(i), { force: true }))),
       run: (/** @type {number} */ round) => print(chosen(round).map((name) => `${bench.site}${folder}/${name}`)),
       check(/** @type {unknown} */ _, /** @type {number} */ round) {
         for (const i of chosen(round).keys()) {
-          assert.match(execFileSync("pdftotext", [file(i), "-"], { encoding: "utf8" }), /Please donate/);
-          fs.rmSync(file(i));
+          const text = execFileSync("pdftotext", ["-raw", file(i), "-"], { encoding: "utf8" });
+          assert(letters(text).includes(endings[i]), `${names[i]} lacks ${endings[i]}`);
         }
       },
     };

@@ -5,17 +5,9 @@ import { execFile } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { promisify } from "node:util";
-import { here, median, modules, us } from "./lib.mjs";
-
-const template = "/npm/startbootstrap-sb-admin-2";
+import { median, modules, us } from "./lib.mjs";
 
 export default async function design(bench) {
-  // The template's pages, without the web fonts and pictures that they ask of other hosts.
-  const folder = path.join(here, "../node_modules/startbootstrap-sb-admin-2");
-  for (const name of fs.readdirSync(folder).filter((file) => file.endsWith(".html"))) {
-    const html = fs.readFileSync(path.join(folder, name), "utf8");
-    bench.pages.set(`${template}/${name}`, html.replace(/(href|src)="https?:\/\//g, '$1="/'));
-  }
   const client = await bench.mcp(us);
   const extract = (args) => client.json("extract_design", { outputPath: "design", ...args });
   const check = ({ directory }) => {
@@ -50,5 +42,4 @@ export default async function design(bench) {
     assert.ok(result.components.variants > 30);
   }
   bench.row("Ten-page crawl with components, a page", "ms", { [us]: median(times) }, { target: "under 3,000" });
-  for (const page of [...bench.pages.keys()].filter((name) => name.startsWith(template))) bench.pages.delete(page);
 }

@@ -95,7 +95,10 @@ export class Bench {
       }
       fs.readFile(file, (error, data) => {
         const type = mediaTypes[path.extname(file).slice(1)];
-        response.writeHead(error ? 404 : 200, type ? { "Content-Type": type } : {}).end(error ? "Not found" : data);
+        // A template comes without the web fonts and pictures that it asks of other hosts.
+        const isTemplate = !error && first === "npm" && type === "text/html";
+        const body = isTemplate ? `${data}`.replace(/(href|src)="https?:\/\//g, '$1="/') : data;
+        response.writeHead(error ? 404 : 200, type ? { "Content-Type": type } : {}).end(error ? "Not found" : body);
       });
     });
     await once(server.listen(0, "127.0.0.1"), "listening");
@@ -252,7 +255,7 @@ export class Bench {
           if (round > 0) times[name].push(performance.now() - start);
           await check?.(result, round);
         } catch (error) {
-          console.error(`${title}: ${name}: ${error.message}`);
+          console.error(`${title}: ${name}: ${error.message.slice(0, 300)}`);
           failures[name] = "fails the check";
         }
       }

@@ -27,7 +27,7 @@ scanner.reveal = (() => {
   /** When the page first answered the probe, and when its content last changed. */
   let [answeredAt, contentChangedAt] = [0, 0];
   let movementMs = 0;
-  let limits = { height: 0, until: 0 };
+  let limits = { height: 0, until: 0, unseen: false };
   let missing = { endless: false, outOfTime: false, pictures: 0 };
   /** @type {Steps | undefined} */
   let steps;
@@ -321,7 +321,7 @@ scanner.reveal = (() => {
     const pending = () => media.filter((element) => element instanceof HTMLImageElement && !element.complete).length;
     while ((pending() > 0 || document.fonts.status === "loading") && now() < until) await drawn();
     missing.pictures = pending();
-    const canvases = media.filter((element) => element.localName === "canvas").slice(0, 20);
+    const canvases = limits.unseen ? [] : media.filter((element) => element.localName === "canvas").slice(0, 20);
     const drawnBy = now() + patience.start;
     for (let [last, still] = ["", 0]; canvases.length > 0 && still < 2 && now() < drawnBy; await drawn()) {
       const pixels = canvases.map(thumbnail).join();
@@ -431,10 +431,11 @@ scanner.reveal = (() => {
    * Starts a visit, which next takes on.
    * @param {number} height the most that will be captured
    * @param {number} time how long the visit may take, in ms
+   * @param {boolean} unseen whether no picture will be taken
    */
-  function begin(height, time) {
+  function begin(height, time, unseen) {
     prepare();
-    limits = { height, until: now() + time };
+    limits = { height, until: now() + time, unseen };
     missing = { endless: false, outOfTime: false, pictures: 0 };
     [restless, movementMs, steps] = [new WeakSet(), 0, visit()];
     base.onUndo(() => {
