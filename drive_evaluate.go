@@ -54,8 +54,9 @@ func driveEvaluate(c *call, args *evaluateArgs) (any, error) {
 		if err == nil {
 			result, err = t.valueAsJSON(ctx, value)
 		}
-		if ctx.Err() != nil {
-			t.stopScript()
+		if ctx.Err() != nil && !t.stopScript() {
+			err = fail(errTimeout, "The expression did not end within %v, and the browser does not stop it.", limit).
+				hint("The tab is stuck: use tab_close, and open the page again.")
 		} else if value.ObjectID != "" {
 			go func() { _ = t.call(t.ctx, "Runtime.releaseObject", object{"objectId": value.ObjectID}, nil) }()
 		}
@@ -76,8 +77,9 @@ func driveEvaluate(c *call, args *evaluateArgs) (any, error) {
 }
 
 // stopScript ends an expression that is still running. The request to stop overtakes other calls, so on a busy machine
-// it can come before the expression has begun: it is repeated until the page answers.
-func (t *drivenTab) stopScript() {
+// it can come before the expression has begun: it is repeated until the page answers. Chrome refuses that
+// request to an extension.
+func (t *drivenTab) stopScript() (stopped bool) {
 	ctx, cancel := cleanupContext()
 	defer cancel()
 	for ctx.Err() == nil {
@@ -85,10 +87,11 @@ func (t *drivenTab) stopScript() {
 		_ = t.call(asking, "Runtime.evaluate", object{"expression": "0"}, nil)
 		busy := asking.Err() != nil
 		if stop(); !busy {
-			return
+			return true
 		}
 		_ = t.call(ctx, "Runtime.terminateExecution", nil, nil)
 	}
+	return false
 }
 
 // runScript makes a call that runs script text in the page's own world.

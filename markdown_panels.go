@@ -30,11 +30,16 @@ func (s *mdSight) findPanels(control *readNode) {
 		return
 	}
 	panels := s.targetsOf(control)
-	if len(panels) == 0 && control.Attrs["aria-expanded"] == "false" && !control.has("aria-haspopup") {
+	// Without a script, the toggle is the label of an unseen checkbox that is no field of a form.
+	box := s.unseenChoice(control, "checkbox")
+	unscripted := box != nil && box.Parent == control.Parent && !box.has("name") && !box.has("required")
+	if len(panels) == 0 && (unscripted || control.Attrs["aria-expanded"] == "false" && !control.has("aria-haspopup")) {
 		// An accordion that names no panel has it next, after the toggle or the toggle's heading.
 		next := mdNextElement(control)
 		if next == nil && control.Parent != nil && mdHeadingLevel(control.Parent) > 0 {
 			next = mdNextElement(control.Parent)
+		} else if unscripted && next == box {
+			next = mdNextElement(box)
 		}
 		panels = append(panels, next)
 	}
@@ -77,13 +82,15 @@ func (s *mdSight) targetsOf(control *readNode) (targets []*readNode) {
 }
 
 // radioOf returns the unseen radio button that a label switches, which is how tabs are made without a script.
-func (s *mdSight) radioOf(label *readNode) *readNode {
-	radio := s.ids[mdID{label.Document, label.Attrs["for"]}]
-	if label.Tag != "label" || radio == nil || radio.Attrs["type"] != "radio" ||
-		radio.Box.Dx() > 1 && radio.Style["opacity"] != "0" {
+func (s *mdSight) radioOf(label *readNode) *readNode { return s.unseenChoice(label, "radio") }
+
+func (s *mdSight) unseenChoice(label *readNode, kind string) *readNode {
+	input := s.ids[mdID{label.Document, label.Attrs["for"]}]
+	if label.Tag != "label" || input == nil || input.Attrs["type"] != kind ||
+		input.Box.Dx() > 1 && input.Style["opacity"] != "0" {
 		return nil
 	}
-	return radio
+	return input
 }
 
 // tabsFrom returns the row of tabs that n holds, or that n is the first of.

@@ -314,8 +314,8 @@ func mdScrolls(n *readNode) bool {
 
 // blendsIn reports whether text has the colour of what is behind it. In doubt, it does not.
 func (s *mdSight) blendsIn(n *readNode, view mdView) bool {
-	pair := mdColors{n.Style["-webkit-text-fill-color"], view.opacity, view.backdrop}
-	if s.legible[pair] || view.stencil || n.Parent.Tag == "text" || n.Parent.Tag == "tspan" || // SVG text is painted by `fill`.
+	pair := mdColors{cmp.Or(n.Parent.Attrs[":paint"], n.Style["-webkit-text-fill-color"]), view.opacity, view.backdrop}
+	if s.legible[pair] || view.stencil ||
 		strings.Contains(n.Style["text-shadow"], "px") || cmp.Or(n.Style["-webkit-text-stroke-width"], "0px") != "0px" {
 		return false
 	}
@@ -335,7 +335,7 @@ func (s *mdSight) blendsIn(n *readNode, view mdView) bool {
 		s.painted = []*readNode{}
 		for other := range s.page.Root.all() {
 			_, paints := mdPaint(other)
-			if other.Tag != "" && !other.Box.Empty() && (paints || mdIsPicture(other)) {
+			if other.Tag != "" && !other.Box.Empty() && (paints || mdIsPicture(other) || mdIsShape(other)) {
 				s.painted = append(s.painted, other)
 			}
 		}
@@ -348,7 +348,7 @@ func (s *mdSight) blendsIn(n *readNode, view mdView) bool {
 			return false
 		}
 		paint, _ := mdPaint(other)
-		return mdIsPicture(other) || standsOut(paint.over(*view.backdrop))
+		return mdIsPicture(other) || mdIsShape(other) || standsOut(paint.over(*view.backdrop))
 	})
 }
 
@@ -362,6 +362,10 @@ func mdStaysBehind(layer, text *readNode) bool {
 func mdIsPicture(n *readNode) bool {
 	return slices.Contains([]string{"img", "video", "canvas", "svg", "object", "embed", "iframe"}, n.Tag) ||
 		strings.Contains(n.Style["background-image"], "(")
+}
+
+func mdIsShape(n *readNode) bool {
+	return slices.Contains([]string{"rect", "circle", "ellipse", "path", "polygon", "polyline", "line", "image", "use"}, n.Tag)
 }
 
 func mdContains(outer, n *readNode) bool {

@@ -360,6 +360,16 @@ func TestEvaluateGivesJSONOrAClearError(t *testing.T) {
 			t.Errorf("a long result: %v", long)
 		}
 		wantAll(t, r.text("evaluate", args{"expression": "location.href = 'form.html'"}), `"title":"Form"`)
+
+		r.call("tab_open", args{"url": onHost(site, "stuck.test") + "/drive/pane.html"})
+		stuck := r.fails("TIMEOUT", "evaluate", args{"expression": "await new Promise(setTimeout); for (;;);", "timeout": 1000})
+		if r.route == "extension" {
+			wantAll(t, stuck.str("hint"), "tab_close")
+		} else {
+			r.wantValue("document.title", "Pane")
+		}
+		r.call("tab_close", nil)
+		r.wantValue("document.title", "Form")
 	})
 }
 

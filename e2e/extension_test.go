@@ -96,8 +96,10 @@ func TestExtensionCapturesSignedInPagesUnnoticed(t *testing.T) {
 	wantAll(t, r.fails("NAVIGATION_FAILED", "scan_page", args{"url": bank + "/broken"}).str("message"), "EMPTY_RESPONSE")
 
 	first := int(worker.eval("chrome.windows.getLastFocused().then(window => window.id)").(float64))
+	active := xdotool(t, "getactivewindow")
 	cover := int(worker.eval(`chrome.windows.create({url: "about:blank", state: "maximized"}).then(window => window.id)`).(float64))
 	worker.until(fmt.Sprintf("chrome.windows.get(%d).then(window => window.focused)", cover))
+	eventually(t, "the window manager agrees", func() bool { now := xdotool(t, "getactivewindow"); return now != "" && now != active })
 	capture(args{"tabId": tab})
 	worker.eval(fmt.Sprintf(`chrome.windows.update(%d, {state: "minimized"})`, first))
 	capture(args{"url": bank + "/account", "windowId": first})

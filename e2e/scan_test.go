@@ -291,3 +291,20 @@ func TestInterruptedScanLeavesNoTrace(t *testing.T) {
 		eventually(t, "the page is as it was", func() bool { return page.eval(state) == "50,0,0" })
 	}
 }
+
+func TestCallsOnOneTabTakeTurns(t *testing.T) {
+	r := onRoute(t, "cdp")
+	tab, page := r.personsTab(site + "/capture/shell-flex.html")
+	page.until(`document.readyState === "complete" && !!window.marker`)
+	before := page.eval(pageState)
+	narrow := r.serve().start("scan_page", args{"tabId": tab, "captureWidth": 800, "outputPath": "narrow.pdf"})
+	wide := r.serve().start("scan_page", args{"tabId": tab, "captureWidth": 1200, "outputPath": "wide.pdf"})
+	for width, call := range map[int]pending{800: narrow, 1200: wide} {
+		text, _ := call.wait()
+		if parse(text).num("width") != width {
+			t.Fatalf("want a width of %d: %s", width, text)
+		}
+		wantMarkers(t, text, markersIn(pdfText(t, parse(text).str("path"))), 1, markedPages["shell-flex.html"])
+	}
+	eventually(t, "the tab is as it was", func() bool { return page.eval(pageState) == before })
+}

@@ -95,7 +95,7 @@ export default async function (bench) {
       check: (result) => assert(result.height > 900 && !result.truncated, JSON.stringify(result)),
     });
     const title = `A ${format.toUpperCase()} of ${name} through the extension`;
-    const contenders = { [us]: scan("extension"), "The same over cdp": scan("cdp") };
+    const contenders = { [us]: scan("extension"), [`${us} over cdp`]: scan("cdp") };
     await bench.race(title, contenders, { target: "within 1.2 times cdp" });
   }
 

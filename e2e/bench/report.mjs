@@ -48,8 +48,10 @@ export function record(section, rows) {
     ]),
   ];
   const table = lines.map((cells) => `| ${cells.join(" | ")} |\n`).join("");
-  const old = new RegExp(`(<!-- rows of ${section} -->\n)\n?(\\|.*\n)*`);
-  const text = read().replace(old, (_, mark) => `${mark}\n${table}`);
+  const old = new RegExp(`(<!-- rows of ${section} -->\n)\n?(\\|.*\n)*\n*`);
+  const text = read()
+    .replace(old, (_, mark) => `${mark}\n${table}\n`)
+    .replace(/\n+$/, "\n");
   fs.writeFileSync(page, text);
   fs.writeFileSync(path.join(path.dirname(page), "pictures/performance.svg"), chart(text));
 }

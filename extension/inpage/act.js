@@ -157,6 +157,9 @@ scanner.act = (() => {
     if (!aimed) throw failure("NO_ELEMENT", "The page changed under the pointer.", "Take a new snapshot.");
     const { element, x, y, box, frame } = aimed;
     await frame;
+    // An animation's clock can stand still for a frame or two, as it starts or on a busy machine.
+    const animated = () => aria.closest(element, (each) => each.getAnimations().some(isUnderWay));
+    for (let more = 3; more > 0 && boxOf(element) === box && animated(); more--) await nextFrame();
     if (!element.isConnected) throw notYet(element, "keeps being replaced", "Wait until the page has settled.");
     const hit = find.elementAt(x, y);
     // Many buttons grow or lift as the pointer arrives, and some pulse for ever; that is no reason to wait.
@@ -191,6 +194,14 @@ scanner.act = (() => {
 
   /** @param {Animation} animation */
   const isEndless = (animation) => animation.effect?.getTiming().iterations === Number.POSITIVE_INFINITY;
+
+  /** @param {Animation} animation Whether it is running to an end, and could move what it is on. */
+  function isUnderWay(animation) {
+    const moves = (/** @type {string} */ name) =>
+      /^(transform|translate|top|left|right|bottom|margin|inset)/.test(name);
+    const frames = /** @type {KeyframeEffect} */ (animation.effect).getKeyframes();
+    return animation.playState === "running" && !isEndless(animation) && frames.flatMap(Object.keys).some(moves);
+  }
 
   /** @type {(element: Element, before: string) => boolean} Whether an element's centre is within 2 px of before. */
   function nudged(element, before) {

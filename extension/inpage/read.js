@@ -185,6 +185,9 @@ scanner.read = (() => {
       const first = options.lines && element.firstChild;
       if (first instanceof Text && /^\s*\d+\W*$/.test(first.data) && style.userSelect === "none")
         own += ":unselectable\0\0";
+      if (element instanceof SVGTextContentElement) {
+        own += `:paint\0${(style.fill === "none" ? style.stroke : style.fill).replace(/^none$/, "rgba(0, 0, 0, 0)")}\0`;
+      }
       const pairs = attributes.number(own);
       const values = styles.number(styleValues(style, display, options, element));
       nodes.push(parent, strings.number(tag), none, pairs, values, drawn ? 1 : 0);
