@@ -124,7 +124,9 @@ func scanPage(c *call, args *scanArgs) (any, error) {
 	case args.URLs != nil:
 		return s.batch()
 	}
-	return s.one(args.URL, 1)
+	var tab scanTab
+	defer tab.close()
+	return s.one(&tab, args.URL, 1)
 }
 
 func (s *scan) check() (err error) {
@@ -152,8 +154,8 @@ func (s *scan) check() (err error) {
 	return nil
 }
 
-// one scans the tab, or else an address, which is the nth of its call.
-func (s *scan) one(address string, n int) (result *scanResult, err error) {
+// one scans the tab that the call names, or else an address, which is the nth of its call, in a tab of ours.
+func (s *scan) one(tab *scanTab, address string, n int) (result *scanResult, err error) {
 	defer func() {
 		if fault := recover(); fault != nil { // in a batch, nothing above this goroutine would catch it
 			result, err = nil, fail(errFailed, "The scan met a fault in page-scanner: %v.", fault).hint("Report it.")
@@ -173,7 +175,7 @@ func (s *scan) one(address string, n int) (result *scanResult, err error) {
 	if address == "" {
 		taken, err = s.fromTab(ctx)
 	} else {
-		taken, err = s.fromAddress(ctx, address)
+		taken, err = s.fromAddress(ctx, tab, address)
 	}
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
@@ -212,34 +214,13 @@ func (s *scan) fromTab(ctx context.Context) (*capture, error) {
 	return s.capture(ctx, p, traffic)
 }
 
-func (s *scan) fromAddress(ctx context.Context, address string) (*capture, error) {
+func (s *scan) fromAddress(ctx context.Context, tab *scanTab, address string) (*capture, error) {
 	s.step("Loading " + address)
-	p, err := s.browser.open(ctx, s.WindowID)
+	load, err := tab.load(ctx, s, address)
 	if err != nil {
 		return nil, err
 	}
-	defer p.close()
-	done, err := p.take(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { go done() }() // nothing needs to be put back in a tab that closes
-	traffic, err := watchTraffic(ctx, p)
-	defer traffic.stop()
-	if err == nil {
-		err = together(
-			func() error { return p.leaveUnattended(ctx) },
-			func() error { return p.call(ctx, "Emulation.setScrollbarsHidden", object{"hidden": true}, nil) },
-			func() error { _, err := emulate(ctx, p, s.ColorScheme, s.width); return err },
-		)
-	}
-	if err != nil {
-		return nil, err
-	}
-	load, err := p.navigate(ctx, address)
-	if err != nil {
-		return nil, err
-	}
+	p, traffic := tab.page, tab.traffic
 	// A page may send the browser on once it has loaded; then the one that it leads to is meant.
 	for attempt := 1; ; attempt++ {
 		documents := traffic.documents.Load()

@@ -50,8 +50,10 @@ func (s *scan) batch() (any, error) {
 		there.browser = b
 		for range scanInFlight {
 			group.Go(func() {
+				var tab scanTab
+				defer tab.close()
 				for i := range waiting {
-					entry, err := there.entry(going, i)
+					entry, err := there.entry(going, &tab, i)
 					if isKind(err, errStopped) {
 						stop(err)
 					}
@@ -83,16 +85,17 @@ func (s *scan) batch() (any, error) {
 }
 
 // entry scans the batch's ith address, unless the batch is no longer going.
-func (s *scan) entry(going context.Context, i int) (batchEntry, error) {
+func (s *scan) entry(going context.Context, tab *scanTab, i int) (batchEntry, error) {
 	entry := batchEntry{URL: s.URLs[i]}
 	address, err := s.call.address(entry.URL)
 	if err == nil {
 		err = context.Cause(going)
 	}
 	if err == nil {
-		entry.scanResult, err = s.one(address, i+1)
+		entry.scanResult, err = s.one(tab, address, i+1)
 	}
 	if entry.OK = err == nil; !entry.OK {
+		tab.close()
 		f := asFailure(err)
 		entry.Error = &batchError{f.Name, f.Message, f.Hint}
 	}

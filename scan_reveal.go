@@ -153,6 +153,7 @@ func (t *traffic) note(event cdpEvent) {
 		if event.Session == "" && about.Frame.ParentID == "" {
 			t.documents.Add(1)
 			clear(t.requests)
+			clear(t.polls)
 		}
 	case "requestWillBeSent":
 		address, _, _ := strings.Cut(about.Request.URL, "?")

@@ -154,6 +154,30 @@ func TestScanBatch(t *testing.T) {
 	})
 }
 
+// A batch goes from page to page in one tab, and no page may be the worse for the one before.
+func TestScanBatchLoadsEachPageAfresh(t *testing.T) {
+	server := serveHTML(t, `<body><script>
+		document.write("Page " + location.pathname + location.hash + " finds " + sessionStorage.length + window.name + ".");
+		if (location.pathname === "/stores") sessionStorage.seen = 1;
+		if (location.pathname === "/names") window.name = "named";
+		if (location.pathname === "/clings") onbeforeunload = () => "Stay";
+		if (history.length > 2) document.write(" Not the first.")</script>`)
+	var urls []string
+	for _, path := range []string{"/stores", "/names", "/clings", "/plain", "/plain#part"} {
+		urls = append(urls, slices.Repeat([]string{server + path}, 4)...)
+	}
+	eachRoute(t, func(t *testing.T, r *rig) {
+		res := r.call("scan_page", args{"urls": urls, "markdown": "only"})
+		all := ""
+		for i, page := range res.list("results") {
+			text := readFile(t, page.str("path"))
+			wantAll(t, text, "Page "+strings.TrimPrefix(urls[i], server)+" finds 0.")
+			all += text
+		}
+		wantAll(t, all, "Not the first.")
+	})
+}
+
 func TestScanOfAPageThatLoopsForEver(t *testing.T) {
 	r := newRig(t)
 	stuck := serveHTML(t, `<body onload="setTimeout(() => { for (;;); })">Stuck`)

@@ -72,6 +72,7 @@ const driveMethods = new Set([
 const captureFunctions = new Set([
   "base.describe",
   "base.heartbeat",
+  "base.leadsCleanlyTo",
   "base.nextFrame",
   "base.noteClosedRoot",
   "base.noteFrame",

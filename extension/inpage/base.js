@@ -180,6 +180,12 @@ scanner.base = (() => {
     frameId: (owner) => frameIds.get(owner),
     /** Has the page draw a few frames that look the same. */
     stir: () => void document.documentElement.animate({ outline: ["1px solid #0000", "2px solid #0000"] }, 100),
+    /** @param {string} address Whether it is another document of this origin, for which this one leaves nothing. */
+    leadsCleanlyTo(address) {
+      const next = new URL(address);
+      const another = next.origin === origin && next.href !== location.href.split("#")[0];
+      return another && origin !== "null" && sessionStorage.length === 0 && window.name === "";
+    },
     hasChanges: () => undoSteps.length > 0,
     describe() {
       const [load] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
