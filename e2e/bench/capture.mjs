@@ -105,7 +105,7 @@ async function raceOnDocs(bench, ours) {
         front,
       ),
     },
-    { rounds: 2, target },
+    { rounds: 3, target },
   );
   for (const peer of [playwright, devTools, agent]) peer.close();
 }
@@ -123,11 +123,10 @@ async function growth(bench, ours) {
     const title = `${format.toUpperCase()} of 200,000 px against one of 20,000`;
     bench.row(title, "times as long", { [us]: times[1] / times[0] }, { target: "at most 12" });
   }
-  const { pid } = JSON.parse(fs.readFileSync(path.join(bench.env.PAGE_SCANNER_HOME, "daemon.json")));
   bench.row(
     "Daemon at its peak, with a PNG of 200,000 px",
     "MB",
-    { [us]: memory(pid, "VmHWM") },
+    { [us]: memory(bench.daemon(), "VmHWM") },
     { target: "under 150" },
   );
 }

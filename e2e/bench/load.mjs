@@ -35,6 +35,7 @@ export default async function (bench) {
     { target: "none" },
   );
   bench.row("The MCP server then", "MB", { [us]: memory(ours.pid) }, { target: "under 10" });
+  bench.row("Of that, not shared with other processes", "MB", { [us]: memory(ours.pid, "RssAnon") });
 
   bench.pages.set("/small", "<!doctype html><link rel=icon href=data:,><title>Small</title><button>Go</button>");
   /** @param {typeof ours} client */
