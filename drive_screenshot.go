@@ -47,7 +47,7 @@ func driveScreenshot(c *call, args *screenshotArgs) (any, error) {
 		}
 		ctx, cancel := p.answerContext(ctx)
 		defer cancel()
-		data, err := p.screenshot(ctx, object{"format": format}, 1e6)
+		data, err := p.screenshot(ctx, object{"format": format})
 		return cmp.Or(err, writeBytes(data)(w))
 	})
 	if done(); err != nil {

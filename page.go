@@ -262,13 +262,13 @@ func (p *page) callData(ctx context.Context, method string, params any) ([]byte,
 	return base64.StdEncoding.AppendDecode(nil, bytes.Trim(jsonMember(result, "data"), `"`))
 }
 
-// screenshot takes one of about so many pixels. Chrome answers only after a frame that comes later than the request,
-// and a still page in the background may draw none; so if the answer is overdue, the page is made to.
-func (p *page) screenshot(ctx context.Context, params object, pixels float64) ([]byte, error) {
+// screenshot takes one. Chrome answers only after a frame that comes later than the request, and a still page in the
+// background may draw none; so while the answer is outstanding, the page is made to, ever more rarely.
+func (p *page) screenshot(ctx context.Context, params object) ([]byte, error) {
 	waiting, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {
-		for due := time.Duration(250+pixels/4000) * time.Millisecond; ; due *= 2 {
+		for due := 200 * time.Millisecond; ; due += 200 * time.Millisecond {
 			select {
 			case <-time.After(due):
 				_ = p.top().run(waiting, "base.stir", nil)

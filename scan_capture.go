@@ -20,6 +20,7 @@ const (
 	tileRowLimit       = 8192   // the largest texture of some graphics cards
 	tilePixelLimit     = 12e6
 	plainTilePixels    = 32e6 // for a page that has packed into few bytes so far
+	tileLayerPixels    = 64e6 // over all layers: Chrome leaves blank what does not fit in twice that
 	plainTileBytes     = 8e6
 	tileUnit           = 120 // a multiple of this is whole in device pixels at every usual ratio
 )
@@ -298,8 +299,7 @@ func (s *stagedPage) screenshot(ctx context.Context, clip pdfRect, zoom float64,
 		return nil, err
 	}
 	return s.page.screenshot(ctx, object{"captureBeyondViewport": true,
-		"clip": object{"x": clip.X, "y": clip.Y, "width": clip.Width, "height": clip.Height, "scale": 1}},
-		clip.Width*clip.Height*s.ratio*s.ratio)
+		"clip": object{"x": clip.X, "y": clip.Y, "width": clip.Width, "height": clip.Height, "scale": 1}})
 }
 
 // tiles takes the area as PNGs from the top, and gives each with the device row at which it starts.
@@ -311,7 +311,12 @@ func (s *stagedPage) tiles(ctx context.Context, each func(tile []byte, top int) 
 	scale := s.ratio / zoom
 	whole := func(length float64) float64 { return max(1, math.Floor(length/tileUnit)) * tileUnit }
 	area := pdfRect{s.area.X * zoom, s.area.Y * zoom, math.Round(s.area.Width * zoom), math.Round(s.area.Height * zoom)}
-	tallest := whole(min(tileRowLimit, tilePixelLimit/(area.Width*scale)) / scale)
+	var depth float64
+	if err := s.page.top().run(ctx, "capture.layerDepth", &depth); err != nil {
+		return err
+	}
+	rowsFor := func(pixels float64) float64 { return min(pixels, tileLayerPixels/(2+depth)) / (area.Width * scale) }
+	tallest := whole(min(tileRowLimit, rowsFor(tilePixelLimit)) / scale)
 	for y := 0.0; y < area.Height; {
 		clip, onScreen := pdfRect{area.X, area.Y + y, area.Width, tallest}, false
 		for _, f := range s.frames {
@@ -335,7 +340,7 @@ func (s *stagedPage) tiles(ctx context.Context, each func(tile []byte, top int) 
 		// Chrome paints the whole page for each tile, so tiles are as large as memory and the graphics card allow.
 		if y += clip.Height; y < area.Height && s.page.browser.drawsInSoftware != nil && s.page.browser.drawsInSoftware() {
 			pixels := min(plainTilePixels, clip.Width*clip.Height*scale*scale*plainTileBytes/float64(len(tile)))
-			tallest = whole(max(pixels, tilePixelLimit) / (area.Width * scale * scale))
+			tallest = whole(rowsFor(max(pixels, tilePixelLimit)) / scale)
 		}
 	}
 	return s.pose(ctx, 0, false)

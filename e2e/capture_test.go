@@ -216,3 +216,19 @@ func TestCaptureSaysWhatIsMissing(t *testing.T) {
 	wantMarkers(t, "the tallest PDF", markersIn(pdfText(t, results[1].str("path"))), 1, 480)
 	wantAll(t, r.fails("TOO_LARGE", "scan_page", args{"url": urls[1], "format": "jpeg"}).str("hint"), "png")
 }
+
+// Chrome leaves blank the layers that do not fit in its memory for one screenshot.
+func TestCaptureOfManyTallLayers(t *testing.T) {
+	const layers, height = 16, 8000
+	var html strings.Builder
+	for n := range layers {
+		fmt.Fprintf(&html, `<div style="position: absolute; inset: 0; height: %dpx; will-change: transform; background:
+			repeating-linear-gradient(#0000 0 %[2]dpx, #000 %[2]dpx %dpx, #0000 0 160px)"></div>`, height, 10*n, 10*n+10)
+	}
+	picture := loadPNG(t, onRoute(t, "own").call("scan_page", args{"url": serveHTML(t, html.String()), "format": "png"}).str("path"))
+	for y := 5; y < height; y += 10 {
+		if red, _, _, _ := picture.At(1400, y).RGBA(); red != 0 {
+			t.Fatalf("layer %d is missing at row %d", y/10%layers, y)
+		}
+	}
+}

@@ -80,6 +80,7 @@ const captureFunctions = new Set([
   "base.undo",
   "capture.describe",
   "capture.keepHeights",
+  "capture.layerDepth",
   "capture.pose",
   "capture.setStill",
   "capture.single",

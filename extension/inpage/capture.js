@@ -306,6 +306,21 @@ scanner.capture = (() => {
     return { x: x + element.clientLeft + left, y: y + element.clientTop + top, width, height };
   }
 
+  /** How many times over the page is covered, where most, by boxes that Chrome may draw on layers of their own. */
+  function layerDepth() {
+    const band = 2000;
+    const covered = new Float64Array(Math.min(Math.ceil(size.height / band), 1000));
+    for (const element of base.allElements()) {
+      const { willChange, transform, backfaceVisibility } = getComputedStyle(element);
+      if (willChange === "auto" && transform === "none" && backfaceVisibility === "visible") continue;
+      const { y, width, height } = placeOf(element);
+      for (let i = Math.max(0, Math.floor(y / band)); i < covered.length && i * band < y + height; i++) {
+        covered[i] += Math.min(width, size.width) * (Math.min(y + height, (i + 1) * band) - Math.max(y, i * band));
+      }
+    }
+    return Math.max(...covered) / band / size.width;
+  }
+
   /** @param {Element} element Gives the place of an element to capture, and hides the bars that float over it. */
   function single(element) {
     const around = [...layout.upFrom(element)];
@@ -348,6 +363,7 @@ scanner.capture = (() => {
     stage,
     keepHeights,
     describe,
+    layerDepth,
     single,
     pose,
     setStill,
