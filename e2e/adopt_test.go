@@ -101,7 +101,7 @@ func TestReleaseFilesWorkOutsideTheCheckout(t *testing.T) {
 	page := serveHTML(t, "<title>Shipped</title><p>From a release")
 	for _, server := range [][]string{
 		{filepath.Join(bundle, "page-scanner"), "serve"},
-		{"npx", "--offline", "--yes", "--package", filepath.Join(out, "page-scanner-1.2.3.tgz"), "page-scanner"},
+		{"npx", "--offline", "--no-update-notifier", "--yes", "--package", filepath.Join(out, "page-scanner-1.2.3.tgz"), "page-scanner"},
 	} {
 		res := r.officialClient("handshake", server, page)
 		if wantAll(t, pdfText(t, res.list("scans")[0].str("path")), "From a release"); res.str("server.version") != "1.2.3" {
