@@ -58,7 +58,7 @@ stress: tools
 	STRESS_CLIENTS=16 STRESS_CALLS=2000 STRESS_ROUNDS=4 STRESS_SEED=$${STRESS_SEED:-$$$$} go test -C e2e -count=1 -timeout 1h -run TestStress -v .
 
 fuzz:
-	for target in $$(go test -list '^Fuzz' . | grep ^Fuzz); do go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) . || exit 1; done
+	for target in $$(go test -list '^Fuzz' . | grep ^Fuzz); do go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x . || exit 1; done
 
 dist:
 	@command -v zip >/dev/null && command -v npm >/dev/null || .ci/need e2e

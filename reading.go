@@ -89,7 +89,7 @@ func (raw *rawReading) decode(options readOptions, origin image.Point) (*reading
 	for rest != "" {
 		parent, tag, text := next(), indexBelow(len(raw.Strings)), indexBelow(len(raw.Strings))
 		attrs, style, boxes := indexBelow(len(attributes)), indexBelow(len(styles)), indexBelow(len(raw.Nodes))
-		if damaged || parent >= len(nodes) || (parent < 0) != (len(nodes) == 0) {
+		if damaged || parent >= len(nodes) || (parent < 0) != (len(nodes) == 0) || parent < 0 && raw.Strings[tag] == "" {
 			damaged = true
 			break
 		}
