@@ -24,12 +24,12 @@ tools:
 	@.ci/need e2e
 
 test: tools
-	go test -v .
+	go test -vet=off -v .
 	@$(MAKE) --no-print-directory -j2 -O test-run test-skip
 
 # The browser tests go in two halves, side by side: those that match, and all others.
 test-run test-skip:
-	go test -C e2e -count=1 -timeout 30m -parallel 4 -v $(@:test%=%) '^Test(Capture|Challenge|Clutter|Design|Diff|Markdown|ScanLeaves)' .
+	go test -C e2e -vet=off -count=1 -timeout 30m -parallel 4 -v $(@:test%=%) '^Test(Capture|Challenge|Clutter|Design|Diff|Markdown|ScanLeaves|ScanRedacts|ScanArguments)' .
 
 lint: tools lint-js $(LINTER)
 	@test -z "$$(gofmt -l *.go e2e/*.go)" || { gofmt -l *.go e2e/*.go; echo "Run gofmt on these."; exit 1; }

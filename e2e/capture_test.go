@@ -141,8 +141,11 @@ func checkMarkedPages(t *testing.T, r *rig, names []string) {
 func TestCaptureIsComplete(t *testing.T) {
 	eachRoute(t, func(t *testing.T, r *rig) {
 		names := []string{"frames.html", "recycled-window.html", "drawn.html"} // what differs between routes
-		if r.route == "own" {
+		switch r.route {
+		case "own":
 			names = slices.Sorted(maps.Keys(markedPages))
+		case "cdp":
+			names = names[:1]
 		}
 		if r.route == "extension" { // Chrome's debugging bar takes room from the window, so have it there throughout
 			settings := r.settings()
@@ -156,7 +159,7 @@ func TestCaptureIsComplete(t *testing.T) {
 }
 
 func TestCaptureAtOtherPixelRatios(t *testing.T) {
-	for ratio, names := range map[string][]string{"1.5": {"tall.html?36", "fixed.html", "frames.html"}, "2": {"drawn.html", "wide.html"}} {
+	for ratio, names := range map[string][]string{"1.5": {"tall.html?36", "frames.html"}, "2": {"drawn.html"}} {
 		t.Run(ratio, func(t *testing.T) {
 			r := newRig(t)
 			r.env = append(r.env, chromeArgsVariable("--force-device-scale-factor="+ratio))

@@ -290,7 +290,7 @@ func crawlSite(t *testing.T, pages map[string]string) (address string, requested
 
 func TestDesignCrawl(t *testing.T) {
 	const head = `<!doctype html><meta charset="utf-8"><style>body { color: #222 }</style><p>Text</p>`
-	eachRoute(t, func(t *testing.T, r *rig) {
+	eachCarrier(t, func(t *testing.T, r *rig) {
 		other, requestedOfOther := crawlSite(t, nil)
 		address, requested := crawlSite(t, map[string]string{
 			"/robots.txt": "->/rules", "/rules": "User-agent: *\nDisallow: /private\n",

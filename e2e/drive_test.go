@@ -150,7 +150,7 @@ func TestAnActionThatCannotHappenSaysWhy(t *testing.T) {
 }
 
 func TestFillSetsEveryControl(t *testing.T) {
-	eachRoute(t, func(t *testing.T, r *rig) {
+	eachCarrier(t, func(t *testing.T, r *rig) {
 		must(t, os.WriteFile(filepath.Join(r.dir, "a.txt"), []byte("héllo"), 0o600))
 		r.visit("form.html")
 		replies := ""
@@ -233,7 +233,7 @@ func TestFillReachesTheStateOfFrameworks(t *testing.T) {
 }
 
 func TestRepliesSayWhatFollowed(t *testing.T) {
-	eachRoute(t, func(t *testing.T, r *rig) {
+	eachCarrier(t, func(t *testing.T, r *rig) {
 		r.visit("effects.html")
 		wantAll(t, r.text("logs", nil), `warning: careful {\"count\":2}`, "error: Uncaught Error: broken script")
 		r.call("wait_for", nil)
@@ -337,7 +337,7 @@ func TestSnapshotSeesListenersAndLeavesTheHeapSound(t *testing.T) {
 }
 
 func TestEvaluateGivesJSONOrAClearError(t *testing.T) {
-	eachRoute(t, func(t *testing.T, r *rig) {
+	eachCarrier(t, func(t *testing.T, r *rig) {
 		r.visit("pane.html")
 		for expression, want := range map[string]string{
 			"1 + 1": "2", "'é<'": `"é<"`, "undefined": "null", "NaN": `"NaN"`, "{b: 1, a: [2n]}": `{"b":1,"a":["2"]}`,
@@ -407,7 +407,7 @@ func TestReadingAPage(t *testing.T) {
 }
 
 func TestEachClientHasItsOwnTab(t *testing.T) {
-	eachRoute(t, func(t *testing.T, r *rig) {
+	eachCarrier(t, func(t *testing.T, r *rig) {
 		persons, view := r.personsTab(site + "/drive/pane.html?persons")
 		other := r.serve()
 		other.call("navigate", args{"url": site + "/drive/frame.html?other"})

@@ -159,8 +159,13 @@ func onRoute(t *testing.T, route string) *rig {
 }
 
 // eachRoute runs a test over every route.
-func eachRoute(t *testing.T, test func(*testing.T, *rig)) {
-	for _, route := range strings.Split(cmp.Or(os.Getenv("ROUTES"), "own,cdp,extension"), ",") {
+func eachRoute(t *testing.T, test func(*testing.T, *rig)) { overRoutes(t, "own,cdp,extension", test) }
+
+// eachCarrier is for a slow test that the own Chrome would only repeat: its calls go the same way as an endpoint's.
+func eachCarrier(t *testing.T, test func(*testing.T, *rig)) { overRoutes(t, "cdp,extension", test) }
+
+func overRoutes(t *testing.T, names string, test func(*testing.T, *rig)) {
+	for route := range strings.SplitSeq(cmp.Or(os.Getenv("ROUTES"), names), ",") {
 		if routes[route] != nil {
 			t.Run(route, func(t *testing.T) { test(t, onRoute(t, route)) })
 		}

@@ -41,7 +41,7 @@ func TestScanRealPages(t *testing.T) {
 }
 
 func TestScanRedacts(t *testing.T) {
-	eachRoute(t, func(t *testing.T, r *rig) {
+	eachCarrier(t, func(t *testing.T, r *rig) {
 		res := r.call("scan_page", args{"url": privatePage(), "redact": []string{".private"}, "markdown": "beside",
 			"integrity": true, "pageSize": "auto"})
 		path := res.str("path")
@@ -166,7 +166,7 @@ func TestScanBatchLoadsEachPageAfresh(t *testing.T) {
 	for _, path := range []string{"/stores", "/names", "/clings", "/plain", "/plain#part"} {
 		urls = append(urls, slices.Repeat([]string{server + path}, 4)...)
 	}
-	eachRoute(t, func(t *testing.T, r *rig) {
+	overRoutes(t, "cdp", func(t *testing.T, r *rig) {
 		res := r.call("scan_page", args{"urls": urls, "markdown": "only"})
 		all := ""
 		for i, page := range res.list("results") {

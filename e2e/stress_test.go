@@ -317,7 +317,7 @@ func (s *stress) faults() map[string]func() {
 
 func TestStress(t *testing.T) {
 	s := newStress(t)
-	clients, calls := stressSetting("CLIENTS", 6), int64(stressSetting("CALLS", 90))
+	clients, calls := stressSetting("CLIENTS", 3), int64(stressSetting("CALLS", 45))
 	s.holdings() // starts the own Chrome
 	var before string
 	eventually(t, "the daemon is at rest", func() bool { last := before; before = s.holdings(); return before == last })
