@@ -298,6 +298,13 @@ func (s *stagedPage) screenshot(ctx context.Context, clip pdfRect, zoom float64,
 	if err := s.pose(ctx, slide, picking); err != nil {
 		return nil, err
 	}
+	// Such a frame's own process begins to draw what has come into the window only some frames later.
+	for _, f := range s.frames {
+		inWindow := f.box.Y < slide+s.frames[0].ViewHeight && f.box.Y+f.box.Height > slide
+		for n := 0; n < 4 && onScreen && f.foreign && inWindow; n++ {
+			_ = f.frame.run(ctx, "base.nextFrame", nil)
+		}
+	}
 	return s.page.screenshot(ctx, object{"captureBeyondViewport": true,
 		"clip": object{"x": clip.X, "y": clip.Y, "width": clip.Width, "height": clip.Height, "scale": 1}})
 }

@@ -78,10 +78,10 @@ func TestEveryKindOfSelectorReachesItsElement(t *testing.T) {
 			if reply := r.click(c[0]); reply != `{"status":"ok"}` {
 				t.Errorf("%s: %s", c[0], reply)
 			}
-			r.wantValue("while (!seen.length) await new Promise(requestAnimationFrame); seen.splice(0).join(' ')", c[1])
+			r.wantValue("while (!seen.length) await new Promise(setTimeout); seen.splice(0).join(' ')", c[1])
 		}
 		r.fill("text=Card", "4242")
-		r.wantValue("while (!seen.length) await new Promise(requestAnimationFrame); seen.splice(0)", "[card 4242]")
+		r.wantValue("while (!seen.length) await new Promise(setTimeout); seen.splice(0)", "[card 4242]")
 		r.call("drag", args{"from": "#box", "to": "#bin"})
 		r.call("drag", args{"from": "#knob", "to": "#bin"})
 		r.wantValue("seen.filter(s => !s.startsWith('click'))", "[dropped the box released on bin]")

@@ -12,7 +12,7 @@ scanner.act = (() => {
   const alignments = ["center", "end", "start"];
   /** @type {{element: Element, x: number, y: number, box: string, frame: Promise<unknown>} | undefined} */
   let aimed;
-  /** @type {{stop: AbortController, missed?: string} | undefined} */
+  /** @type {{stop: AbortController, missed?: string, astray?: boolean} | undefined} */
   let guard;
   /** What only the page sees of an action's effects. */
   let seen = { download: false, drop: false, invalid: "" };
@@ -177,6 +177,10 @@ scanner.act = (() => {
     if (!press || element.matches("iframe, frame")) return;
     const current = /** @type {NonNullable<typeof guard>} */ ({ stop: new AbortController() });
     guard = current;
+    // Even after the pointer has come, the browser may hand the press to the page around a frame.
+    current.astray = window !== top && !scanner.base.scriptless;
+    const arrive = () => Object.assign(current, { astray: false });
+    for (const type of pressEvents) addEventListener(type, arrive, { capture: true, signal: current.stop.signal });
     const signal = AbortSignal.any([current.stop.signal, AbortSignal.timeout(2000)]);
     /** @param {Event} event */
     const check = (event) => {
@@ -211,7 +215,7 @@ scanner.act = (() => {
 
   /** Lets the tasks that an action queued run. `missed` is what a guarded press would have hit. */
   async function settle() {
-    const missed = guard?.missed ?? "";
+    const missed = guard?.missed ?? (guard?.astray ? "the page around its frame" : "");
     guard?.stop.abort();
     guard = undefined;
     await pause();
