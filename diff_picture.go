@@ -378,7 +378,7 @@ type diffPicture struct {
 	hashes    []uint64
 	stored    map[uint64][2]int64 // by hash: the offset and length of the packed row
 	scratch   diffScratch
-	landmarks []diffLandmark
+	landmarks []diffLandmark // by shape, and then in reading order
 }
 
 // diffLandmark is the shape of the edges that start at a point, mostly a slice through a word. Being blind to colour
@@ -439,6 +439,9 @@ func loadDiffPicture(ctx context.Context, png *pngReader, scratch diffScratch, s
 		}
 		p.hashes = append(p.hashes, hash)
 	}
+	slices.SortFunc(p.landmarks, func(a, b diffLandmark) int {
+		return cmp.Or(cmp.Compare(a.shape, b.shape), int(a.y-b.y), int(a.x-b.x))
+	})
 	if err := out.Flush(); err != nil {
 		return nil, fail(errWrite, "The scratch file could not be written: %v.", err).hint("Free some temporary space.")
 	}
@@ -447,7 +450,7 @@ func loadDiffPicture(ctx context.Context, png *pngReader, scratch diffScratch, s
 
 // diffFlat reports whether the eight bytes at i repeat the pixel before them.
 func diffFlat(row []byte, i int) bool {
-	return i >= 3 && i+8 <= len(row) && binary.LittleEndian.Uint64(row[i:]) == binary.LittleEndian.Uint64(row[i-3:])
+	return i >= 3 && i+8 <= len(row) && wordAt(row[i:]) == wordAt(row[i-3:])
 }
 
 // diffPack writes a row as runs: a count, that many bytes, and a count of bytes that repeat the last pixel.
@@ -482,11 +485,16 @@ func diffUnpack(row, packed []byte) {
 func diffFindEdges(edges []uint64, row []byte) {
 	light := func(pixel []byte) int { return int(pixel[0]) + 2*int(pixel[1]) + int(pixel[2]) }
 	clear(edges)
-	for x, i := 1, 3; i < len(row); x, i = x+1, i+3 {
-		if diffFlat(row, i) {
-			x, i = x+1, i+3
-		} else if d := light(row[i:i+3]) - light(row[i-3:i]); max(d, -d) > 4*diffEdgeContrast {
-			edges[x/64] |= 1 << (x % 64)
+	for i := 3; i < len(row); i += 3 {
+		flatEnd := i
+		for diffFlat(row, flatEnd) {
+			flatEnd += 8
+		}
+		if i = flatEnd - flatEnd%3; i == len(row) {
+			break
+		}
+		if d := light(row[i:i+3]) - light(row[i-3:i]); max(d, -d) > 4*diffEdgeContrast {
+			edges[i/3/64] |= 1 << (i / 3 % 64)
 		}
 	}
 }
@@ -666,11 +674,6 @@ func newDiffMotion(size, other image.Point, anchors []diffAnchor) *diffMotion {
 
 // diffLandmarkPairs matches the landmarks of the two pictures by shape, and sorts the pairs by shift and then downwards.
 func diffLandmarkPairs(old, new *diffPicture) []diffAnchor {
-	for _, p := range []*diffPicture{old, new} {
-		slices.SortFunc(p.landmarks, func(a, b diffLandmark) int {
-			return cmp.Or(cmp.Compare(a.shape, b.shape), int(a.y-b.y), int(a.x-b.x))
-		})
-	}
 	var pairs, repeated []diffAnchor
 	olds := old.landmarks
 	for news := range diffRuns(new.landmarks, func(a, b diffLandmark) bool { return a.shape == b.shape }) {

@@ -8,6 +8,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/flate"
 	"compress/zlib"
 	"encoding/binary"
@@ -196,16 +197,39 @@ type pngWriter struct {
 	err      error
 	width    int
 	data     *bufio.Writer // each flush of it is an IDAT chunk
-	deflate  *flate.Writer
 	adler    uint32
 	above    []byte // the last row, if we have seen it
 	filtered []byte
+	strip    *pngStrip   // that is being filled
+	pending  []*pngStrip // that are being compressed, each on a core of its own
+}
+
+// pngStrip is a run of filtered rows. It is compressed by itself, into whole bytes, so that strips join into one stream.
+type pngStrip struct {
+	rows    []byte
+	packed  bytes.Buffer
+	deflate *flate.Writer
+	done    <-chan error
+}
+
+const (
+	pngStripBytes   = 1 << 20
+	pngStripsAtOnce = 3
+)
+
+func (s *pngStrip) compress() error {
+	if s.deflate == nil {
+		s.deflate, _ = flate.NewWriter(nil, flate.BestSpeed) // the level is valid
+	}
+	s.deflate.Reset(&s.packed)
+	_, _ = s.deflate.Write(s.rows) // Flush reports it
+	s.rows = s.rows[:0]
+	return s.deflate.Flush()
 }
 
 func newPNGWriter(w io.Writer, width, height int) *pngWriter {
-	p := &pngWriter{w: w, width: width, adler: 1, filtered: make([]byte, 1+3*width)}
+	p := &pngWriter{w: w, width: width, adler: 1, filtered: make([]byte, 1+3*width), strip: new(pngStrip)}
 	p.data = bufio.NewWriterSize(pngData{p}, 256<<10)
-	p.deflate, _ = flate.NewWriter(p.data, flate.BestSpeed) // the level is valid
 	_, p.err = io.WriteString(w, pngMagic)
 	header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(width)), uint32(height))
 	p.chunk("IHDR", append(header, 8, pngColourRGB, 0, 0, 0))
@@ -241,7 +265,7 @@ func (p *pngWriter) row(rgb []byte) error {
 	// Eight subtractions at once: the high bit of each byte keeps a borrow from reaching the next.
 	const high = 0x8080808080808080
 	for ; i+8 <= len(out); i += 8 {
-		a, b := binary.LittleEndian.Uint64(rgb[i:]), binary.LittleEndian.Uint64(p.above[i:])
+		a, b := wordAt(rgb[i:]), wordAt(p.above[i:])
 		binary.LittleEndian.PutUint64(out[i:], ((a|high)-b&^high)^(a^^b)&high)
 	}
 	for ; i < len(out); i++ {
@@ -249,12 +273,28 @@ func (p *pngWriter) row(rgb []byte) error {
 	}
 	p.above = append(p.above[:0], rgb...)
 	p.adler = adlerJoin(p.adler, adler32.Checksum(p.filtered), len(p.filtered))
-	_, _ = p.deflate.Write(p.filtered)
+	p.strip.rows = append(p.strip.rows, p.filtered...)
+	if len(p.strip.rows) >= pngStripBytes {
+		p.endStrip(pngStripsAtOnce - 1)
+	}
 	return p.err
 }
 
+// endStrip has the strip compressed, and writes the oldest ones until only so many are pending.
+func (p *pngWriter) endStrip(pending int) {
+	p.strip.done = goSafely(p.strip.compress)
+	p.pending = append(p.pending, p.strip)
+	p.strip = new(pngStrip)
+	for ; len(p.pending) > pending; p.pending = p.pending[1:] {
+		p.strip = p.pending[0] // its buffers are used again
+		p.err = cmp.Or(p.err, <-p.strip.done)
+		_, _ = p.strip.packed.WriteTo(p.data)
+	}
+}
+
 func (p *pngWriter) close() error {
-	_ = p.deflate.Close()
+	p.endStrip(0)
+	_, _ = p.data.Write([]byte{1, 0, 0, 0xff, 0xff}) // the last block, which is stored and empty
 	_, _ = p.data.Write(binary.BigEndian.AppendUint32(nil, p.adler))
 	_ = p.data.Flush()
 	p.chunk("IEND", nil)
@@ -520,18 +560,19 @@ func (p *pngReader) overWhite(rgba []byte) []byte {
 	return p.rgb
 }
 
+// wordAt gives the first eight bytes as one number.
+func wordAt(data []byte) uint64 { return binary.LittleEndian.Uint64(data) }
+
 // pngUnfilter undoes a row's filter. A pixel is step bytes.
 func pngUnfilter(filter byte, row, above []byte, step int) {
-	word, i := binary.LittleEndian.Uint64, 0
+	i := 0
 	switch filter {
 	case pngFilterSub:
-		for i = step; i < len(row); i++ {
-			row[i] += row[i-step]
-		}
+		pngUndoSub(row, step)
 	case pngFilterUp:
 		const high = 0x8080808080808080 // eight additions at once, with no carry between them
 		for ; i+8 <= len(row); i += 8 {
-			a, b := word(row[i:]), word(above[i:])
+			a, b := wordAt(row[i:]), wordAt(above[i:])
 			binary.LittleEndian.PutUint64(row[i:], (a&^high+b&^high)^(a^b)&high)
 		}
 		for ; i < len(row); i++ {
@@ -549,14 +590,25 @@ func pngUnfilter(filter byte, row, above []byte, step int) {
 	}
 }
 
+// pngUndoSub takes a channel at a time, so that its running sum stays in a register.
+func pngUndoSub(row []byte, step int) {
+	for channel := range step {
+		sum := byte(0)
+		for i := channel; i < len(row); i += step {
+			sum += row[i]
+			row[i] = sum
+		}
+	}
+}
+
 // pngUndoPaeth takes eight bytes at a time where they repeat the row above, as most of a web page does.
 func pngUndoPaeth(row, above []byte, step int) {
-	word, i := binary.LittleEndian.Uint64, 0
+	i := 0
 	for ; i < step; i++ {
 		row[i] += above[i]
 	}
 	for i < len(row) {
-		if i >= 8 && i+8 <= len(row) && word(row[i:]) == 0 && word(row[i-8:]) == word(above[i-8:]) {
+		if i >= 8 && i+8 <= len(row) && wordAt(row[i:]) == 0 && wordAt(row[i-8:]) == wordAt(above[i-8:]) {
 			i += copy(row[i:i+8], above[i:])
 			continue
 		}
@@ -720,10 +772,9 @@ func (p *pngWriter) splice(tile []byte) bool {
 	low, high := uint64(sum&0xffff)+adlerModulus-less, uint64(sum>>16)+(adlerModulus-less)*uint64(size)
 	p.adler = adlerJoin(p.adler, uint32(high%adlerModulus<<16|low%adlerModulus), size)
 
-	_, _ = p.deflate.Write(head) // p.err has what goes wrong
-	_ = p.deflate.Flush()
-	_, _ = p.data.Write(deflateCopy(stream, blocks[redone+1:]))
-	p.deflate.Reset(p.data)
+	p.strip.rows = append(p.strip.rows, head...)
+	p.endStrip(0)
+	_, _ = p.data.Write(deflateCopy(stream, blocks[redone+1:])) // p.err has what goes wrong
 	p.above = p.above[:0]
 	return true
 }
