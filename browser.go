@@ -21,8 +21,8 @@ type route interface {
 	detach(ctx context.Context, tab int) error
 	// send carries one DevTools call to a tab, or to the session of a cross-origin frame in it.
 	send(ctx context.Context, tab int, session, method string, params any) (json.RawMessage, error)
-	// loadScript evaluates extension/inpage/<Script>.js in a world, and gives Runtime.evaluate's result.
-	loadScript(ctx context.Context, call scriptCall) (json.RawMessage, error)
+	// loadScripts evaluates files of extension/inpage in a world, in order, and gives Runtime.evaluate's result.
+	loadScripts(ctx context.Context, load scriptLoad) (json.RawMessage, error)
 	// callScript runs scannerCall in a world, and gives Runtime.callFunctionOn's result.
 	callScript(ctx context.Context, call scriptCall) (json.RawMessage, error)
 	// installScript has extension/mainworld/<Script>.js run in a session's documents, and in those to come. It gives
@@ -49,6 +49,13 @@ type route interface {
 type routePolicy struct {
 	Drive bool     `json:"drive"`
 	Hide  []string `json:"hide"` // the clutter to hide by default; nil for no choice
+}
+
+type scriptLoad struct {
+	Tab       int      `json:"tabId"`
+	Session   string   `json:"session,omitempty"`
+	ContextID int      `json:"contextId"`
+	Scripts   []string `json:"scripts"`
 }
 
 type scriptCall struct {

@@ -151,8 +151,8 @@ func (r *extensionRoute) send(ctx context.Context, tab int, session, method stri
 	return r.link.request(ctx, fmt.Sprintf("%d/%s", tab, session), method, params)
 }
 
-func (r *extensionRoute) loadScript(ctx context.Context, call scriptCall) (json.RawMessage, error) {
-	return r.link.request(ctx, "", "loadScript", call)
+func (r *extensionRoute) loadScripts(ctx context.Context, load scriptLoad) (json.RawMessage, error) {
+	return r.link.request(ctx, "", "loadScripts", load)
 }
 
 func (r *extensionRoute) callScript(ctx context.Context, call scriptCall) (json.RawMessage, error) {

@@ -341,9 +341,12 @@ func (r *cdpRoute) send(ctx context.Context, tab int, session, method string, pa
 	return r.link.request(ctx, session, method, params)
 }
 
-func (r *cdpRoute) loadScript(ctx context.Context, call scriptCall) (json.RawMessage, error) {
-	return r.send(ctx, call.Tab, call.Session, "Runtime.evaluate",
-		object{"expression": scriptSource(call.Script), "contextId": call.ContextID})
+func (r *cdpRoute) loadScripts(ctx context.Context, load scriptLoad) (json.RawMessage, error) {
+	var sources strings.Builder
+	for _, script := range load.Scripts {
+		sources.WriteString(scriptSource(script))
+	}
+	return r.send(ctx, load.Tab, load.Session, "Runtime.evaluate", object{"expression": sources.String(), "contextId": load.ContextID})
 }
 
 func (r *cdpRoute) callScript(ctx context.Context, call scriptCall) (json.RawMessage, error) {

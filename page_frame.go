@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 	"sync/atomic"
 )
@@ -292,19 +293,29 @@ func (f *frame) prepare(ctx context.Context, script string) (*scriptWorld, error
 	return world, f.load(ctx, world, script)
 }
 
+// load sends a script and those that it needs in one call, since a call costs the browser more than a script does.
 func (f *frame) load(ctx context.Context, world *scriptWorld, script string) error {
-	if world.loaded[script] {
+	missing := world.withMissing(nil, script)
+	if len(missing) == 0 {
 		return nil
 	}
-	for _, needed := range scriptNeeds(script) {
-		if err := f.load(ctx, world, needed); err != nil {
-			return err
-		}
+	call := scriptLoad{Tab: f.page.tab, Session: f.session, ContextID: world.contextID, Scripts: missing}
+	_, err := scriptOutcome(f.page.browser.route.loadScripts(ctx, call))
+	for _, name := range missing {
+		world.loaded[name] = err == nil
 	}
-	call := scriptCall{Tab: f.page.tab, Session: f.session, ContextID: world.contextID, Script: script}
-	_, err := scriptOutcome(f.page.browser.route.loadScript(ctx, call))
-	world.loaded[script] = err == nil
 	return err
+}
+
+// withMissing adds a script to a list, after those that it needs, unless the world or the list has it.
+func (w *scriptWorld) withMissing(list []string, script string) []string {
+	if w.loaded[script] || slices.Contains(list, script) {
+		return list
+	}
+	for _, needed := range scriptNeeds(script) {
+		list = w.withMissing(list, needed)
+	}
+	return append(list, script)
 }
 
 func scriptSource(script string) string {

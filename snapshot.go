@@ -35,6 +35,7 @@ type pageOutline struct {
 	title, url string
 	lines      []string
 	omitted    int
+	uncounted  bool // more are left out than that
 }
 
 func driveSnapshot(c *call, args *snapshotArgs) (any, error) {
@@ -64,8 +65,11 @@ func driveSnapshot(c *call, args *snapshotArgs) (any, error) {
 	if len(lines) == 0 {
 		lines = []string{nothing}
 	}
-	if outline.omitted > 0 {
-		lines = append(lines, fmt.Sprintf("(%d more lines left out: give a selector for a part of the page)", outline.omitted))
+	const leftOut = "(%s%d more lines left out: give a selector for a part of the page)"
+	if outline.uncounted {
+		lines = append(lines, fmt.Sprintf(leftOut, "at least ", outline.omitted))
+	} else if outline.omitted > 0 {
+		lines = append(lines, fmt.Sprintf(leftOut, "", outline.omitted))
 	}
 	title, address := withoutCredentials(outline.title), withoutCredentials(outline.url)
 	return plainText(fmt.Sprintf("%q %s\n%s", shorten(title, 200), shorten(address, 300), strings.Join(lines, "\n"))), nil
@@ -96,6 +100,7 @@ func (t *drivenTab) outline(ctx context.Context, args *snapshotArgs) (outline pa
 type frameOutline struct {
 	Title, URL string
 	Omitted    int
+	Uncounted  bool
 	Lines      []struct {
 		Text  string
 		Frame *string // set on the line of a child frame
@@ -124,6 +129,7 @@ func (t *drivenTab) outlineFrame(ctx context.Context, all *pageOutline, root fou
 		return err
 	}
 	all.omitted += own.Omitted
+	all.uncounted = all.uncounted || own.Uncounted
 	if all.url == "" {
 		all.title, all.url = own.Title, own.URL
 		if f.parent != nil {

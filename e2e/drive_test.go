@@ -328,6 +328,9 @@ button "Far"`
 	if len(long) > 1300 || !strings.Contains(readFile(t, path), "100 more lines left out") {
 		t.Errorf("a long snapshot: %s", long)
 	}
+	r.call("navigate", args{"url": serveHTML(t, strings.Repeat("<a href=/>Link</a> ", 12_000))})
+	path = regexp.MustCompile(`/\S+\.txt`).FindString(r.text("snapshot", nil))
+	wantAll(t, readFile(t, path), "(at least 5000 more lines left out")
 }
 
 func TestSnapshotSeesListenersAndLeavesTheHeapSound(t *testing.T) {

@@ -274,10 +274,8 @@ func TestExtensionHoldsItsOwnAgainstADaemon(t *testing.T) {
 	script := func(name, function any, given ...args) args {
 		return args{"tabId": tab, "contextId": world, "script": name, "function": function, "args": append([]args{}, given...)}
 	}
-	refused("", "loadScript", script("../worker", ""))
-	for _, name := range []string{"base", "layout", "act"} {
-		d.ask("", "loadScript", script(name, ""))
-	}
+	refused("", "loadScripts", args{"tabId": tab, "contextId": world, "scripts": []string{"base", "../worker"}})
+	d.ask("", "loadScripts", args{"tabId": tab, "contextId": world, "scripts": []string{"base", "layout", "act"}})
 	for _, call := range []args{script("act", "fill"), script("layout", "setAttribute"), script("base", "addSheet"), script([]string{"act"}, "fill")} {
 		refused("", "callScript", call)
 	}

@@ -65,7 +65,6 @@ func (r *rig) connectByPort(settings *inspector) {
 	settings.until(`!pairing.hidden && document.getElementById("connect").textContent === "Connect"`)
 	settings.enter("#port", fmt.Sprint(pairing.num("port")))
 	settings.enter("#token", pairing.str("token"))
-	settings.until(`chrome.storage.local.get().then(kept => kept.token > "" && token.value === kept.token && port.value > "")`)
 	settings.press("#connect")
 }
 

@@ -187,10 +187,13 @@ function sourceOf(folder, script) {
   return sources.get(path);
 }
 
-/** Loading a script only defines its functions. @param {ScriptCall} call */
-export async function loadScript({ tabId, session, contextId, script }) {
-  const expression = await sourceOf("inpage", script);
-  return holdOf(tabId).send("Runtime.evaluate", { expression, contextId }, session);
+/**
+ * Loading scripts only defines their functions.
+ * @param {{tabId: number, session?: string, contextId: number, scripts: string[]}} load
+ */
+export async function loadScripts({ tabId, session, contextId, scripts }) {
+  const sources = await Promise.all(scripts.map((script) => sourceOf("inpage", script)));
+  return holdOf(tabId).send("Runtime.evaluate", { expression: sources.join(""), contextId }, session);
 }
 
 /** Runs a script of mainworld/ in a session's documents, and in those to come. @param {ScriptCall} call */

@@ -4,7 +4,7 @@ import { releaseAll, reviewAll } from "./attach.js";
 import { editorOpen, editorPart, startEditor } from "./editor/background.js";
 import { dialHelper, dialPort, Failure, Link, protocol } from "./link.js";
 import { prompt } from "./prompt.js";
-import { allowPause, callScript, installScript, loadScript, relay } from "./relay.js";
+import { allowPause, callScript, installScript, loadScripts, relay } from "./relay.js";
 import { noteActivity, readSettings, settings, showState } from "./store.js";
 import { attachTab, closeTab, closeUnattended, detachTab, dropSiteZoom, listTabs, openTab } from "./tabs.js";
 
@@ -18,7 +18,7 @@ const requests = {
   closeTab,
   attach: attachTab,
   detach: detachTab,
-  loadScript,
+  loadScripts,
   installScript,
   callScript,
   allowPause,

@@ -66,7 +66,7 @@ async function raceOnDocs(bench, ours) {
     playwright: once(() => playwright.call("browser_navigate", { url: bench.docs })),
     agent: once(() => agent.call("agent_browser_open", { url: bench.docs })),
   };
-  const target = "within 1.5 times bare CDP";
+  const target = "ahead of the fastest peer";
   await bench.race(
     "PDF of an open tab, docs (the others use print styles)",
     {
@@ -168,6 +168,10 @@ export async function falseAlarms(bench, ours) {
 }
 
 export default async function (bench) {
+  const table = bench.onLongTable("PDF", 29, (file) => bench.cli("scan", file, "--out", "table.pdf"));
+  assert.deepEqual(table.truncated.reasons, ["height"]);
+  assert.match(run("pdftotext", table.path, "-"), /Item 9000\b/);
+  bench.cli("stop"); // so that the next daemon's peak is not the table's
   const ours = await bench.mcp(us);
   await raceOnDocs(bench, ours);
   await growth(bench, ours);

@@ -74,7 +74,7 @@ export default async function (bench) {
   await bench.race(
     "Diff of 1280 x 20,000 with a 40 px banner inserted, picture written",
     { [us]: ours, odiff: peer("odiff", odiff), pixelmatch: peer("pixelmatch", pixelmatch) },
-    { target: "no slower than odiff; a third of pixelmatch" },
+    { target: "1.5 times as fast" },
   );
   bench.row("Reported as changed by that banner", "%", shares, { target: "under 2" });
 

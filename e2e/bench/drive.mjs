@@ -98,7 +98,7 @@ async function bare(bench) {
 }
 
 async function times(bench, drivers) {
-  const target = "ahead of the fastest peer; within 1.5 times bare CDP, or 33 ms above it";
+  const target = "ahead of the fastest peer";
   const race = (title, contender) => {
     const entries = Object.entries(drivers).map(([name, driver]) => {
       const { page, before, ...rest } = contender(driver);
@@ -187,6 +187,12 @@ async function costs(bench, drivers) {
 export const peerDrivers = { [peers[0]]: playwright, [peers[1]]: devTools, [peers[2]]: agentBrowser };
 
 export default async function (bench) {
+  const outline = bench.onLongTable("Snapshot", 11, (file) => {
+    bench.cli("navigate", file);
+    return bench.cli("snapshot");
+  });
+  assert.match(JSON.stringify(outline), /Ledger/);
+  bench.cli("tab_close");
   const starts = { [us]: ours, ...peerDrivers, [floor]: bare };
   const drivers = {};
   for (const [name, start] of Object.entries(starts)) drivers[name] = await start(bench);

@@ -130,7 +130,7 @@ export default async function (bench) {
       bench.row(`Editor, 60,000 px: ${title}`, unit, { [us]: median(values) }, { target });
     row("first view after the capture ends", "ms", figures.view, "under 1,000");
     row("most tiles loaded while scrolling, of 76 in all", "megapixels", figures.pixels, "bounded by the screen");
-    row("the extension's process after scrolling through", "MB", figures.resident);
+    row("the extension's process after scrolling through", "MB", figures.resident, "under 250");
     row("save a vector PDF with a black-out", "ms", figures.save);
   } finally {
     process.kill(-browser.pid, "SIGKILL");

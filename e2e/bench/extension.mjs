@@ -62,9 +62,9 @@ async function standIn(bench) {
   const lines = readline.createInterface(createWebSocketStream(socket))[Symbol.asyncIterator]();
   const read = async () => JSON.parse((await lines.next()).value);
   const send = (message) => socket.send(`${JSON.stringify(message)}\n`);
-  const { token } = JSON.parse(fs.readFileSync(home("config.json")));
-  const signed = ["daemon", "extension", (await read()).nonce, "bench", port].join("\n");
-  send({ version: "0", nonce: "bench", proof: createHmac("sha256", token).update(signed).digest("hex") });
+  const { clientSecret } = JSON.parse(fs.readFileSync(home("config.json")));
+  const signed = ["daemon", "helper", (await read()).nonce, "bench", port].join("\n");
+  send({ version: "0", nonce: "bench", proof: createHmac("sha256", clientSecret).update(signed).digest("hex") });
   await read();
   send({ ok: true });
   for (const _ of ["hello", "lend"]) send({ id: (await read()).id, result: {} });
@@ -96,7 +96,7 @@ export default async function (bench) {
     });
     const title = `A ${format.toUpperCase()} of ${name} through the extension`;
     const contenders = { [us]: scan("extension"), [`${us} over cdp`]: scan("cdp") };
-    await bench.race(title, contenders, { target: "within 1.2 times cdp" });
+    await bench.race(title, contenders, { target: "within 1.1 times cdp" });
   }
 
   const ask = await standIn(bench);

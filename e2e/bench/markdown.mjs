@@ -196,7 +196,7 @@ async function measureSpeed(bench, ours) {
   const race = (title, contenders, target) => bench.race(title, contenders, { target });
   const size = `${length.toLocaleString("en")} characters`;
   const { cells } = await race(`get_content, or a peer's innerText, of ${size}`, asText, "the fastest");
-  await race("get_content, or a peer's snapshot, of the same", asSnapshot, "the fastest");
+  await race("get_content, or a peer's snapshot, of the same", asSnapshot, "twice as fast");
   const readOn = {
     run: () => ours.call("get_content", { offset: 50_000 }),
     check: (reply) => assert.match(reply, /next offset: 53000/),

@@ -43,7 +43,7 @@ export async function writePart(id, name, data) {
   }
 }
 
-/** Decodes a capture's tiles, and holds one at a time, since each may take a hundred megabytes. */
+/** Decodes a capture's tiles, and holds one at a time, since each may take tens of megabytes. */
 export class TileDecoder {
   /** @type {{top: number, bitmap: ImageBitmap} | undefined} */
   #held;

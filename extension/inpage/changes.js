@@ -2,7 +2,7 @@
 // Needs: layout, entrances, rows
 
 scanner.changes = (() => {
-  const { entrances, layout, rows } = scanner;
+  const { base, entrances, layout, rows } = scanner;
   /** How long to wait for one movement to end, and for all of them together, in ms. */
   const movementTimeout = 700;
   const allMovementTimeout = 10_000;
@@ -10,6 +10,8 @@ scanner.changes = (() => {
   const answerFrames = 3;
   /** A page that polls always has a request in flight, so only this many are waited for at one place. */
   const maxRequestWaits = 10;
+  /** A page in which nothing changes is looked at only this often, in ms, since each look makes it draw a frame. */
+  const quietLookMs = 100;
 
   /** Elements that changed since the last frame, and those that never stop. @type {Set<Element>} */
   const fresh = new Set();
@@ -22,6 +24,8 @@ scanner.changes = (() => {
   let deadline = 0;
   /** @type {MutationObserver | undefined} */
   let observer;
+  /** Ends the wait for a change, if there is one. */
+  let wake = () => {};
 
   const now = () => performance.now();
   const isLate = () => now() > deadline;
@@ -68,6 +72,14 @@ scanner.changes = (() => {
       return scripted && target && !floats(target) ? [target] : [];
     });
 
+  /** @param {number} limit Resolves when the document next changes, or after so many ms. */
+  function nextChange(limit) {
+    return new Promise((resolve) => {
+      wake = () => resolve(undefined);
+      base.pause(Math.max(limit, 0)).then(resolve);
+    });
+  }
+
   /**
    * Waits for a frame in which nothing changes. What is still changing when time is up is ignored from then on. Each
    * yield lets the binary wait for requests in flight, and gives whether there were any.
@@ -91,7 +103,10 @@ scanner.changes = (() => {
       const latest = [...fresh];
       fresh.clear();
       for (const element of latest) changed.add(element);
-      if (drawnAt - began < wait && !enough()) continue;
+      if (drawnAt - began < wait && !enough()) {
+        if (latest.length === 0) await nextChange(Math.min(began + wait - now(), quietLookMs));
+        continue;
+      }
       if (latest.length === 0) break;
       if (++busyFrames < answerFrames) continue;
       busyMs += drawnAt - frameBegan;
@@ -113,7 +128,10 @@ scanner.changes = (() => {
   /** Listens in the shadow roots that the last survey found, too. */
   function listen() {
     observer?.disconnect();
-    observer = layout.observe((records) => records.forEach(notice));
+    observer = layout.observe((records) => {
+      records.forEach(notice);
+      wake();
+    });
   }
 
   return {

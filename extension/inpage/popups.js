@@ -190,8 +190,9 @@ scanner.popups = (() => {
     if (!atEdge || box.width < 0.6 * innerWidth || box.height < 20 || box.height > innerHeight / 2) return false;
     const isSite =
       element.closest("main, article, [role=main]") || element.matches("header, footer, :has(header, footer, h1)");
+    if (isSite) return false;
     const sum = scanner.layers.summarizeLayer(element);
-    if (isSite || sum.landmark || sum.links.length > 3 || !has("cookie", sum.prose)) return false;
+    if (sum.landmark || sum.links.length > 3 || !has("cookie", sum.prose)) return false;
     const buttons = sum.buttons.join();
     return (has("accept", buttons) || has("acknowledge", buttons) || isUnfamiliar(sum.prose)) && isConsent(sum, box);
   }

@@ -7,6 +7,8 @@ scanner.snapshot = (() => {
   /** The most characters of each kind of text. */
   const lengths = { name: 80, message: 300, value: 200, option: 40, context: 30 };
   const optionCount = 12;
+  /** Past the last line that is given, only so many are counted: judging each takes most of an outline's time. */
+  const countedPastLimit = 5000;
   /** Roles that get a line with their controls indented below it. */
   const groups = new Set(["dialog", "alertdialog", "group", "radiogroup", "menu", "iframe"]);
   /** Controls whose content may hold further controls. */
@@ -37,7 +39,14 @@ scanner.snapshot = (() => {
    * @property {boolean} faded whether an ancestor is transparent, as the buttons of a row are until it is hovered
    * @property {boolean} readable whether text here is wanted, and in sight
    */
-  /** @typedef {{items: Item[], triggers: Set<Element>, run?: Item}} Walk `run` is the text that more may join. */
+  /**
+   * @typedef {object} Walk
+   * @property {Item[]} items
+   * @property {Set<Element>} triggers
+   * @property {number} most the items at which it stops
+   * @property {boolean} [stopped]
+   * @property {Item} [run] the text that more may join
+   */
 
   /** @type {(text: string, length?: number) => string} */
   const quote = (text, length = lengths.name) => JSON.stringify(aria.cut(text, length));
@@ -105,7 +114,7 @@ scanner.snapshot = (() => {
   function partialLists(selector) {
     const root = selector ? find.one(selector) : document.documentElement;
     const isCandidate = (/** @type {Element} */ each) =>
-      each.matches(`[aria-rowcount], ${listRoles}`) || each.scrollHeight > 2 * each.clientHeight + 1;
+      each.matches(`[aria-rowcount], ${listRoles}`) || getComputedStyle(each).overflowY !== "visible";
     const around = parentOf(root)?.closest("[aria-rowcount]") ?? [];
     const notes = [root, ...allElements(root)]
       .concat(around)
@@ -356,6 +365,8 @@ scanner.snapshot = (() => {
 
   /** @type {(element: Element, walk: Walk, around: Place) => void} Adds its items, and those of its descendants. */
   function visit(element, walk, around) {
+    walk.stopped ||= walk.items.length >= walk.most;
+    if (walk.stopped) return;
     const style = getComputedStyle(element);
     const maySeemHidden = element.matches("input, select"); // it may be seen through its label
     if (!maySeemHidden && (style.display === "none" || element.hasAttribute("inert"))) return;
@@ -504,7 +515,7 @@ scanner.snapshot = (() => {
   function outline(selector, limit, withText) {
     const root = selector ? find.one(selector) : (document.querySelector(":modal") ?? document.documentElement);
     /** @type {Walk} */
-    const walk = { items: [], triggers: hoverTriggers() };
+    const walk = { items: [], triggers: hoverTriggers(), most: limit + countedPastLimit };
     visit(root, walk, { depth: 0, pointer: false, faded: false, readable: withText });
     const items = withoutRepeats(walk.items);
     if (root instanceof HTMLSelectElement) {
@@ -522,7 +533,7 @@ scanner.snapshot = (() => {
       text: "  ".repeat(item.depth) + line(item, (namesakes.get(item.role + item.name)?.size ?? 0) > 1),
       frame: item.role === "iframe" ? (frameId(item.element) ?? "") : undefined,
     }));
-    return { ...scanner.base.describe(), lines, omitted: items.length - lines.length };
+    return { ...scanner.base.describe(), lines, omitted: items.length - lines.length, uncounted: walk.stopped };
   }
 
   /** @type {(kinds: string[], ...nodes: Node[]) => void} Each kind has "click", "hover" or both. */

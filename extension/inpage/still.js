@@ -72,17 +72,15 @@ scanner.still = (() => {
     }
   }
 
+  /** @param {Element} box Its style is asked first, which is several times as fast. */
+  const isScrolled = (box) => getComputedStyle(box).overflow !== "visible" && Boolean(box.scrollTop || box.scrollLeft);
+
   function enter() {
     reveal.prepare();
     earlier = base.changeCount();
     // Staging scrolls everything to its start. A page that hears of that might drop the row that is being edited.
-    const places = [layout.page(), ...layout.findAll("*").filter((box) => box.scrollTop || box.scrollLeft)].map(
-      (box) => ({
-        box,
-        top: box.scrollTop,
-        left: box.scrollLeft,
-      }),
-    );
+    const scrolled = [layout.page(), ...layout.findAll("*").filter(isScrolled)];
+    const places = scrolled.map((box) => ({ box, top: box.scrollTop, left: box.scrollLeft }));
     base.onUndo(() => {
       for (const { box, top, left } of places) layout.scroll(box, top, left);
     });
