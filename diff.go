@@ -282,7 +282,11 @@ func (d *differ[T]) compare(rest diffEdit, depth int) {
 	for rest = diffTrim(d.old, d.new, rest); rest.oldStart < rest.oldEnd && rest.newStart < rest.newEnd; depth = 0 {
 		path, x, y := d.search(rest)
 		if depth > 0 && (x < rest.oldEnd || y < rest.newEnd) {
-			if anchors := d.anchors(rest); len(anchors) > 0 {
+			anchors, shareAny := d.anchors(rest)
+			if !shareAny {
+				break
+			}
+			if len(anchors) > 0 {
 				for _, at := range anchors {
 					d.compare(diffEdit{rest.oldStart, at[0], rest.newStart, at[1]}, depth-1)
 					rest.oldStart, rest.newStart = at[0]+1, at[1]+1
@@ -351,8 +355,9 @@ func (d *differ[T]) step(n, removals, oldLength, newLength int) (x int, removes 
 	return x, false
 }
 
-// anchors pairs the rarest items that both sides hold equally often, and keeps the most pairs that stay in order.
-func (d *differ[T]) anchors(e diffEdit) [][2]int {
+// anchors pairs the rarest items that both sides hold equally often, and keeps the most pairs that stay in order. It
+// also reports whether the sides have any item in common.
+func (d *differ[T]) anchors(e diffEdit) (anchors [][2]int, shareAny bool) {
 	type tally struct{ old, new, next int32 }
 	tallies := make(map[T]tally, e.newEnd-e.newStart)
 	later := make([]int32, e.newEnd-e.newStart) // where the same item comes next
@@ -363,6 +368,7 @@ func (d *differ[T]) anchors(e diffEdit) [][2]int {
 	for _, item := range d.old[e.oldStart:e.oldEnd] {
 		if t, ok := tallies[item]; ok {
 			tallies[item] = tally{t.old + 1, t.new, t.next}
+			shareAny = true
 		}
 	}
 	rarest := int32(64) // more common than this is a blank line, whose count matches by chance
@@ -371,7 +377,7 @@ func (d *differ[T]) anchors(e diffEdit) [][2]int {
 			rarest = min(rarest, t.old)
 		}
 	}
-	var pairs, anchors [][2]int
+	var pairs [][2]int
 	for x := e.oldStart; x < e.oldEnd; x++ {
 		if t := tallies[d.old[x]]; t.old == rarest && t.new == rarest {
 			pairs = append(pairs, [2]int{x, int(t.next)})
@@ -383,7 +389,7 @@ func (d *differ[T]) anchors(e diffEdit) [][2]int {
 			anchors = append(anchors, pairs[i])
 		}
 	}
-	return anchors
+	return anchors, shareAny
 }
 
 // diffLongestRise marks a longest subsequence of n keys that never falls.

@@ -362,6 +362,10 @@ type textMask struct {
 	ages  bool        // "3 minutes ago" may grow older
 }
 
+func (m textMask) masksNothing() bool {
+	return m.ignore == nil && m.links[0] == nil && m.links[1] == nil && m.noise == nil && !m.ages
+}
+
 // settledText is a new text less its masked differences.
 type settledText struct {
 	text   string
@@ -371,6 +375,9 @@ type settledText struct {
 }
 
 func (m textMask) settle(oldText, newText string) (settled settledText) {
+	if m.masksNothing() {
+		return settledText{text: newText}
+	}
 	old, new := bodyLines(oldText), bodyLines(newText)
 	oldKeys, newKeys := m.keys(old, m.links[0]), m.keys(new, m.links[1])
 	noise := map[int][]noiseSpan{}

@@ -490,7 +490,8 @@ func diffFindEdges(edges []uint64, row []byte) {
 		for diffFlat(row, flatEnd) {
 			flatEnd += 8
 		}
-		if i = flatEnd - flatEnd%3; i == len(row) {
+		i = flatEnd - flatEnd%3
+		if i == len(row) {
 			break
 		}
 		if d := light(row[i:i+3]) - light(row[i-3:i]); max(d, -d) > 4*diffEdgeContrast {

@@ -77,7 +77,7 @@ func (s *scan) sendToEditor(ctx context.Context, id string, staged *stagedPage, 
 	if err != nil {
 		return nil, err
 	}
-	err = staged.tiles(ctx, false, func(tile []byte, top int) error {
+	err = staged.tiles(ctx, func(tile []byte, top int) error {
 		sent.Tiles = append(sent.Tiles, top)
 		share := float64(top) / staged.ratio / staged.area.Height
 		return send("tile-"+strconv.Itoa(top), tile, editorTilesBegin+share*(editorTilesEnd-editorTilesBegin))

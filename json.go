@@ -31,7 +31,8 @@ func jsonMembers(data []byte, visit func(key string, value []byte)) bool {
 	for i := 0; i < len(data); i++ {
 		switch c := data[i]; c {
 		case '"':
-			if i = jsonStringEnd(data, i); i < 0 {
+			i = jsonStringEnd(data, i)
+			if i < 0 {
 				return false
 			}
 		case '{', '[':

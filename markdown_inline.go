@@ -441,7 +441,8 @@ func mdIsFormula(n *renderedNode) bool {
 // mdScriptAfter returns the script in which MathJax 2 keeps the source of what n shows.
 func mdScriptAfter(n *renderedNode) *renderedNode {
 	for range 2 {
-		if n = n.nextElement(); n == nil || n.Tag == "script" {
+		n = n.nextElement()
+		if n == nil || n.Tag == "script" {
 			return n
 		}
 	}

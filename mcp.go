@@ -178,7 +178,8 @@ func (s *mcpServer) accept(line []byte) func() any {
 	}
 	return func() any {
 		_ = parallel(steps...)
-		if replies = slices.DeleteFunc(replies, func(r *mcpResponse) bool { return r == nil }); len(replies) > 0 {
+		replies = slices.DeleteFunc(replies, func(r *mcpResponse) bool { return r == nil })
+		if len(replies) > 0 {
 			return replies
 		}
 		return nil

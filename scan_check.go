@@ -179,7 +179,8 @@ func linesNotDrawn(tile []byte, lines []shownLine, corner pdfRect, ratio float64
 	for _, line := range lines {
 		left, top := (line.X-corner.X)*ratio, (line.Y-corner.Y)*ratio
 		box := image.Rect(int(left), int(top), int(left+line.Width*ratio), int(top+line.Height*ratio))
-		if box = box.Intersect(picture.Bounds()); !box.Empty() && isOneColour(picture, box) {
+		box = box.Intersect(picture.Bounds())
+		if !box.Empty() && isOneColour(picture, box) {
 			absent = append(absent, line)
 		}
 	}

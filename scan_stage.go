@@ -280,7 +280,8 @@ func (s *stagedPage) takeStills(ctx context.Context) error {
 	}()
 	for _, f := range s.frames {
 		for i, box := range f.Stills {
-			if box = f.inPage(box); box.Width*box.Height*s.ratio*s.ratio > tilePixelLimit {
+			box = f.inPage(box)
+			if box.Width*box.Height*s.ratio*s.ratio > tilePixelLimit {
 				continue
 			}
 			clip := pdfRect{box.X * zoom, box.Y * zoom, box.Width * zoom, box.Height * zoom}
@@ -401,9 +402,8 @@ func (s *stagedPage) fitToFrames(clip pdfRect, zoom float64) (height float64, on
 	return height, onScreen
 }
 
-// tiles takes the area as PNGs from the top, and gives each with the device row at which it starts. With mayEnlarge
-// they are as large as is fastest, which suits a caller that does not decode them whole.
-func (s *stagedPage) tiles(ctx context.Context, mayEnlarge bool, each func(tile []byte, top int) error) error {
+// tiles takes the area as PNGs from the top, and gives each with the device row at which it starts.
+func (s *stagedPage) tiles(ctx context.Context, each func(tile []byte, top int) error) error {
 	zoom, err := pageZoom(ctx, s.page)
 	if err != nil {
 		return err
@@ -426,7 +426,7 @@ func (s *stagedPage) tiles(ctx context.Context, mayEnlarge bool, each func(tile 
 			return err
 		}
 		y += clip.Height
-		if mayEnlarge && y < area.Height && drawsInSoftware != nil && drawsInSoftware() {
+		if y < area.Height && drawsInSoftware != nil && drawsInSoftware() {
 			sizer.enlarge(clip, len(tile))
 		}
 	}
@@ -467,7 +467,7 @@ func (s *stagedPage) writePicture(ctx context.Context, w io.Writer, format strin
 	if err != nil {
 		return err
 	}
-	err = s.tiles(ctx, true, writer.add)
+	err = s.tiles(ctx, writer.add)
 	if closing := writer.close(); err == nil {
 		return closing
 	}
@@ -620,7 +620,7 @@ func areasAround(effects []*pdfEffect) (areas []pdfBox) {
 func (s *stagedPage) takePatches(ctx context.Context, area pdfBox, effects []*pdfEffect) error {
 	part := *s
 	part.area, part.lines = area.rect(), nil // the effects' own text is hidden, and must not be missed
-	return part.tiles(ctx, false, func(tile []byte, top int) error {
+	return part.tiles(ctx, func(tile []byte, top int) error {
 		screenshot, err := png.Decode(bytes.NewReader(tile))
 		if err != nil {
 			return err

@@ -47,7 +47,8 @@ type searchPage struct {
 
 // searchAddress puts a query into an engine's template.
 func searchAddress(template, query string) (string, error) {
-	if query = strings.TrimSpace(query); query == "" {
+	query = strings.TrimSpace(query)
+	if query == "" {
 		return "", fail(errBadArgument, "The query is empty.").hint("Give some words to search for.")
 	}
 	if !strings.Contains(template, "{query}") {

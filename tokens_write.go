@@ -958,7 +958,8 @@ func reportCode(texts ...string) string {
 	safe := strings.NewReplacer("`", "'", "|", "¦", "<", "‹", "](", "] (")
 	var spans []string
 	for _, text := range texts {
-		if text = strings.Join(strings.Fields(text), " "); text != "" {
+		text = strings.Join(strings.Fields(text), " ")
+		if text != "" {
 			spans = append(spans, "`"+safe.Replace(shorten(text, 200))+"`")
 		}
 	}

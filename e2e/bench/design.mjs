@@ -14,11 +14,9 @@ export default async function design(bench) {
 
   const client = await bench.mcp(us);
   const extract = (args) => client.json("extract_design", { outputPath: "design", ...args });
-  const check = ({ directory }) => {
-    assert.match(
-      fs.readFileSync(path.join(directory, "tokens.css"), "utf8"),
-      /primary action \*\/\s+--color-\d+: #4e73df;/,
-    );
+  const check = ({ directory, roles }) => {
+    const tokens = fs.readFileSync(path.join(directory, "tokens.css"), "utf8");
+    assert(tokens.includes(`${roles["primary action"]}: #4e73df;`), JSON.stringify(roles));
   };
   const env = { ...bench.env, BROWSER_CDP_ENDPOINT: bench.endpoint };
   const dembrandt = () =>

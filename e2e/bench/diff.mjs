@@ -7,7 +7,7 @@ import os from "node:os";
 import path from "node:path";
 import zlib from "node:zlib";
 import { PNG } from "pngjs";
-import { binary, memory, modules, tokens, us } from "./lib.mjs";
+import { binary, listTokens, memory, modules, us } from "./lib.mjs";
 
 const [width, height] = [1280, 20_000];
 
@@ -86,7 +86,7 @@ export default async function (bench) {
   assert(tall.regions[0].type === "inserted" && tall.changedFraction < 0.001);
   const peak = { [us]: memory(server.pid, "VmHWM") };
   bench.row("Peak memory, diff of 1280 x 200,000", "MB", peak, { target: "under 150" });
-  const schema = tokens(JSON.stringify(server.tools.find((tool) => tool.name === "diff_captures")));
+  const schema = listTokens(server.tools.filter((tool) => tool.name === "diff_captures"));
   bench.row("diff_captures in the tool list", "tokens", { [us]: schema }, { target: "under 130" });
 
   const write = (name, line) => fs.writeFileSync(file(name), Array.from({ length: 100_000 }, line).join(""));

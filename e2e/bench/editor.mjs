@@ -9,9 +9,11 @@ import WebSocket from "ws";
 import { binary, chromeFlags, here, memory, us } from "./lib.mjs";
 import { median } from "./standing.mjs";
 
+const deadlineMs = 60_000;
+
 /** Asks until there is an answer. */
 async function eventually(ask) {
-  for (const deadline = Date.now() + 60_000; Date.now() < deadline; await pause(20)) {
+  for (const deadline = Date.now() + deadlineMs; Date.now() < deadline; await pause(20)) {
     const answer = await Promise.resolve()
       .then(ask)
       .catch(() => null);
@@ -29,6 +31,7 @@ async function inspect(port, address) {
   await new Promise((resolve) => socket.once("open", resolve));
   return (call, ...args) =>
     new Promise((resolve, reject) => {
+      setTimeout(() => reject(new Error(`no answer to ${call}`)), deadlineMs);
       socket.on("message", function hear(data) {
         const { id, result } = JSON.parse(data);
         if (!id) return;
@@ -91,7 +94,7 @@ export default async function (bench) {
   const flags = ["--headless", "--window-size=1280,860", "--remote-debugging-port=0", `--user-data-dir=${dir}`];
   const extension = `--load-extension=${path.join(here, "../../extension")}`;
   const address = `${bench.site}/editor/report.html?rows=780`;
-  const browser = spawn("chromium", [...flags, ...chromeFlags, extension, address], {
+  const browser = spawn("chromium", [...flags, ...chromeFlags, extension, "about:blank"], {
     env,
     stdio: "ignore",
     detached: true,
@@ -107,7 +110,9 @@ export default async function (bench) {
         token,
       ),
     );
-    const { tabId } = cli("tabs").tabs.find(({ url }) => url === address);
+    cli("tabs"); // waits for the extension to connect
+    const tabId = await settings(async (url) => (await chrome.tabs.create({ url })).id, address);
+    await eventually(() => settings(async (id) => (await chrome.tabs.get(id)).status === "complete", tabId));
     const worker = await inspect(port, "/worker.js");
     const figures = { view: [], pixels: [], resident: [], save: [] };
     for (let round = 0; round < 3; round++) {

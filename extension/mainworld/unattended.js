@@ -4,7 +4,7 @@
 // see it there, so none holds anything that the page may not know.
 
 // biome-ignore lint/correctness/noUnusedVariables: run over the DevTools protocol
-function leaveUnattended() {
+function blockPrintAndDownloads() {
   // Chrome's print dialog would stop the page, and our own printing with it.
   window.print = new Proxy(window.print, { apply() {} });
 
