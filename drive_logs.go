@@ -391,6 +391,11 @@ type pageVitals struct {
 }
 
 func (t *drivenTab) vitals(ctx context.Context) (any, error) {
+	// An interaction or a paint is timed only once its frame is on the screen, which a page cannot wait for. Chrome takes
+	// a screenshot only after a later frame has got that far.
+	if _, err := t.screenshot(ctx, object{"format": "jpeg", "quality": 1}); err != nil {
+		return nil, err
+	}
 	var vitals pageVitals
 	if err := t.top().run(ctx, "watch.vitals", &vitals); err != nil {
 		return nil, err

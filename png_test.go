@@ -79,6 +79,25 @@ func TestTilesJoinIntoTheSamePixels(t *testing.T) {
 	}
 }
 
+func TestPNGOfManyStripsHasTheSamePixels(t *testing.T) {
+	const width = 500
+	height := (pngStripsAtOnce + 2) * pngStripBytes / (3 * width)
+	scene := tileScene(rand.New(rand.NewPCG(3, 4)), width, height)
+	// Tiles that overlap are decoded and written a row at a time, and the others are spliced between those.
+	var tiles []pictureTile
+	for _, rows := range [][2]int{{0, 20}, {10, height - 60}, {height - 60, height - 30}, {height - 40, height}} {
+		tiles = append(tiles, pictureTile{tileOf(t, scene, rows[0], rows[1], png.BestSpeed), rows[0]})
+	}
+	file, err := joinTiles("png", height, tiles...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := png.Decode(bytes.NewReader(file))
+	if err != nil || !bytes.Equal(got.(*image.RGBA).Pix, scene.Pix) {
+		t.Fatalf("the pixels differ (%v)", err)
+	}
+}
+
 func TestTilesAreSplicedNotCompressedAgain(t *testing.T) {
 	scene := tileScene(rand.New(rand.NewPCG(3, 4)), 400, 1200)
 	var ours bytes.Buffer // our own rows use the filter Up, as Chromium's do

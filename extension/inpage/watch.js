@@ -105,10 +105,7 @@ scanner.watch = (() => {
     return entries.map(({ name, duration }) => ({ url: name, ms: Math.round(duration) }));
   }
 
-  async function vitals() {
-    // An interaction or a paint is timed only once its frame is on the screen.
-    await scanner.base.nextFrame();
-    await scanner.base.nextFrame();
+  function vitals() {
     return {
       lcp: largestPaint(),
       cls: layoutShift(),
