@@ -799,11 +799,11 @@ type deflateBits struct {
 func (b *deflateBits) peek() uint64 {
 	i := b.at >> 3
 	if i+8 <= len(b.data) {
-		return binary.LittleEndian.Uint64(b.data[i:]) >> (b.at & 7)
+		return wordAt(b.data[i:]) >> (b.at & 7)
 	}
 	var tail [8]byte
 	copy(tail[:], b.data[min(i, len(b.data)):])
-	return binary.LittleEndian.Uint64(tail[:]) >> (b.at & 7)
+	return wordAt(tail[:]) >> (b.at & 7)
 }
 
 func (b *deflateBits) take(n int) int {

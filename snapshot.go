@@ -65,11 +65,12 @@ func driveSnapshot(c *call, args *snapshotArgs) (any, error) {
 	if len(lines) == 0 {
 		lines = []string{nothing}
 	}
-	const leftOut = "(%s%d more lines left out: give a selector for a part of the page)"
-	if outline.uncounted {
-		lines = append(lines, fmt.Sprintf(leftOut, "at least ", outline.omitted))
-	} else if outline.omitted > 0 {
-		lines = append(lines, fmt.Sprintf(leftOut, "", outline.omitted))
+	if outline.omitted > 0 {
+		count := fmt.Sprint(outline.omitted)
+		if outline.uncounted {
+			count = "at least " + count
+		}
+		lines = append(lines, "("+count+" more lines left out: give a selector for a part of the page)")
 	}
 	title, address := withoutCredentials(outline.title), withoutCredentials(outline.url)
 	return plainText(fmt.Sprintf("%q %s\n%s", shorten(title, 200), shorten(address, 300), strings.Join(lines, "\n"))), nil

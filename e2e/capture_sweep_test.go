@@ -70,6 +70,21 @@ func TestSweepBringsEveryPaneBack(t *testing.T) {
 	}
 }
 
+func TestSweepOfAnEditorThatColoursLateAndFloatsAHeading(t *testing.T) {
+	r := onRoute(t, "cdp")
+	tab, page := r.personsTab(site + "/capture/code-pane.html")
+	page.until(`window.longestStep === 0`)
+	scanned := r.call("scan_page", args{"tabId": tab, "markdown": "only"})
+	wantReasons(t, scanned)
+	text := readFile(t, scanned.str("path"))
+	if lines, headings := strings.Count(text, "Line"), strings.Count(text, "Section"); lines != 300 || headings != 0 {
+		t.Errorf("the Markdown has %d lines of 300, and %d floating headings among them", lines, headings)
+	}
+	if step := page.eval("longestStep").(float64); step < 200 {
+		t.Errorf("a pane of 400 px was gone through by steps of %v px", step)
+	}
+}
+
 func TestPageIsHeldStillAndGoesOn(t *testing.T) {
 	overRoutes(t, "extension", func(t *testing.T, r *rig) {
 		tab, page := loadedTab(r, "restless.html")

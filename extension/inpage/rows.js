@@ -24,10 +24,10 @@ scanner.rows = (() => {
    */
   /**
    * What has been seen of a list. The correction is how far it has moved apart from its pane; last is the last look, on
-   * screen, with the pane's offset then; listTop is where the list itself was at first. It moves if its rows have been seen to go by.
-   * If they have not, it may be a heading that floats over the pane, or text that a pinned section rewrites.
+   * screen, with the pane's offset then; listTop is where the list itself was at first. Moves counts the looks at which
+   * its rows had gone by, and stays those at which they had kept their place on screen.
    * @typedef {{left: number, top: number, pinTop: number, span: DOMRect, marks: Array<{key: string, box: DOMRect}>}} Look
-   * @typedef {{pane: Pane, pieces: Piece[], correction: {x: number, y: number}, last?: Look, listTop: number, moves: boolean, floats?: boolean}} Log
+   * @typedef {{pane: Pane, pieces: Piece[], correction: {x: number, y: number}, last?: Look, listTop: number, moves: number, stays: number}} Log
    */
   /** @type {Set<Element>} */
   const suspects = new Set();
@@ -259,7 +259,7 @@ scanner.rows = (() => {
     const pinTop = boxOf(pinOf(list) ?? pane.view).top;
     const span = layout.union(marks.map(({ box }) => box));
     const staysPut = last && last.top !== pane.top && last.span.top === span.top && span.height < view.height / 2;
-    if (staysPut) log.floats = true;
+    if (staysPut) log.stays++;
     log.last = { left: pane.left, top: pane.top, pinTop, span, marks };
     if (!last) return;
     const expected = { x: pane.left - last.left, y: pane.top - last.top };
@@ -267,7 +267,7 @@ scanner.rows = (() => {
     if (!shift) return;
     correction.x += shift.x - expected.x;
     correction.y += shift.y - expected.y;
-    log.moves ||= Math.abs(shift.y + pinTop - last.pinTop) > shiftSlack;
+    if (Math.abs(shift.y + pinTop - last.pinTop) > shiftSlack) log.moves++;
   }
 
   /**
@@ -298,7 +298,7 @@ scanner.rows = (() => {
       const inside = pane.isPage || layout.holds(pane.view, list);
       if (logs.get(list)?.pane !== pane) {
         const listTop = boxOf(list).y - view.y + pane.top;
-        logs.set(list, { pane, pieces: [], correction: { x: 0, y: 0 }, listTop, moves: false });
+        logs.set(list, { pane, pieces: [], correction: { x: 0, y: 0 }, listTop, moves: 0, stays: 0 });
       }
       const log = /** @type {Log} */ (logs.get(list));
       const now = piecesOf(list, log, (box) => !inside || (box.bottom > view.top && box.top < view.bottom));
@@ -380,7 +380,10 @@ scanner.rows = (() => {
     for (const list of listsIn(pane)) {
       const log = logs.get(list);
       if (log?.pane !== pane || isInChosen(list) || onlyWraps(log)) continue;
-      if (!log.moves && (pinOf(list) || (log.floats && !pane.across))) continue;
+      // A heading that floats over the pane moves too, now and then, as the next one pushes it away.
+      const floats = log.stays > log.moves && !pane.across;
+      const isRewrittenInPlace = log.moves === 0 && pinOf(list);
+      if (floats || isRewrittenInPlace) continue;
       const gone = leavesOf(log.pieces).filter(isGone);
       if (gone.length === 0) continue;
       if (atStart) realign(list, log);

@@ -113,17 +113,12 @@ scanner.snapshot = (() => {
   /** @param {string} selector Says which lists in an element, or in the frame, draw only some of their rows. */
   function partialLists(selector) {
     const root = selector ? find.one(selector) : document.documentElement;
-    const isCandidate = (/** @type {Element} */ each) =>
-      each.matches(`[aria-rowcount], ${listRoles}`) || getComputedStyle(each).overflowY !== "visible";
     const around = parentOf(root)?.closest("[aria-rowcount]") ?? [];
-    const notes = [root, ...allElements(root)]
-      .concat(around)
-      .filter(isCandidate)
-      .flatMap((list) => {
-        const extent = extentOf(list, getComputedStyle(list));
-        if (!extent || !aria.shown(list)) return [];
-        return [`(The list ${find.refOf(list)} draws only ${extent}: scroll it for more, or use scan_page.)`];
-      });
+    const notes = [root, ...allElements(root)].concat(around).flatMap((list) => {
+      const extent = extentOf(list, getComputedStyle(list));
+      if (!extent || !aria.shown(list)) return [];
+      return [`(The list ${find.refOf(list)} draws only ${extent}: scroll it for more, or use scan_page.)`];
+    });
     return { notes, hasFrames: root.querySelector("iframe, frame") !== null };
   }
 

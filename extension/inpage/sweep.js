@@ -22,6 +22,8 @@ scanner.sweep = (() => {
   const maxCorrections = 3;
   /** The first turn of a wheel, in px. */
   const nudge = 60;
+  /** A turn that moves fewer pixels for a unit of the wheel has met an end. */
+  const leastGain = 0.2;
 
   /** @typedef {InstanceType<typeof panes.Pane>} Pane */
   /** @typedef {ReturnType<typeof seen.linesIn>} Lines */
@@ -187,9 +189,10 @@ scanner.sweep = (() => {
      * Turns the wheel, and measures by the text how far that went.
      * @param {number} distance
      * @param {number} patience how long to wait for it to move at all
+     * @param {boolean} isGuess whether the gain is a guess, which this turn is to put right
      * @returns {Steps<boolean>} whether it moved
      */
-    async *turn(distance, patience = timeouts.timer) {
+    async *turn(distance, patience = timeouts.timer, isGuess = false) {
       const { pane } = this;
       const before = landmarks(pane);
       const measure = () => seen.shiftBetween(before, landmarks(pane), { x: 0, y: 0 });
@@ -201,18 +204,18 @@ scanner.sweep = (() => {
       if (this.#recording) yield* this.#awaitRows([]);
       const shift = seen.shiftBetween(before, landmarks(pane), { x: 0, y: distance });
       if (!shift && pane.gain < 16) {
-        // It went so far that no line is left to measure by.
+        // No line is left to measure by: it went too far, or the page has just rewritten its lines.
         pane.wheel(-distance);
         yield* settle(0);
         pane.gain *= 2;
-        return yield* this.turn(distance, patience);
+        return yield* this.turn(distance, patience, true);
       }
       const moved = shift?.y ?? distance;
       pane.wheeled += moved;
-      // A turn that meets the end says nothing of the gain, but the first one is all that there is to go by.
+      // A turn that meets the end says nothing of the gain, but it is better to go by than a guess.
       const ratio = moved / distance;
-      const isFirst = Math.abs(distance) === nudge && pane.gain === 1;
-      if (ratio > (isFirst ? 0.2 : 0.9) && Math.abs(distance) >= nudge) pane.gain *= ratio;
+      const tellsGain = isGuess ? ratio * pane.gain > leastGain : ratio > 0.9;
+      if (tellsGain && Math.abs(distance) >= nudge) pane.gain *= ratio;
       return Math.abs(moved) > 0.5;
     }
 
@@ -450,7 +453,7 @@ scanner.sweep = (() => {
       const distance = (sweep.home ?? 0) - pane.top;
       if (Math.abs(distance) > 1) pane.wheel(distance); // the sweep was cut short
     });
-    return (yield* sweep.turn(nudge, wait)) || (yield* sweep.turn(-nudge, wait));
+    return (yield* sweep.turn(nudge, wait, true)) || (yield* sweep.turn(-nudge, wait, true));
   }
 
   return { Sweep, followsWheel, timeouts };
