@@ -9,7 +9,7 @@ scanner.entrances = (() => {
 
   /**
    * An element at its most visible.
-   * @typedef {{rank: number, shown: number, attributes: Map<string, string>, look: Record<string, string>}} Best
+   * @typedef {{rank: number, shown: number, hasText: boolean, attributes: Map<string, string>, look: Record<string, string>}} Best
    */
   /** With the attributes that changed, as they were at first. @typedef {{first: Map<string, string | null>, best?: Best}} Entry */
   /** @type {Map<Element, Entry>} */
@@ -27,6 +27,9 @@ scanner.entrances = (() => {
     if (name && !entry.first.has(name)) entry.first.set(name, oldValue);
   }
 
+  /** @param {Element} element */
+  const hasText = (element) => document.createTreeWalker(element, NodeFilter.SHOW_TEXT).nextNode() !== null;
+
   /** @param {DOMRect} view Notes the look of what is in it, where that is the best so far. */
   function look(view) {
     for (const [element, entry] of restyled) {
@@ -41,7 +44,7 @@ scanner.entrances = (() => {
       if ((entry.best && entry.best.rank > rank) || style.position === "fixed") continue;
       const attributes = new Map([...base.builtIn(element, "attributes")].map(({ name, value }) => [name, value]));
       const look = Object.fromEntries(lookProperties.map((name) => [name, style.getPropertyValue(name)]));
-      entry.best = { rank, shown, attributes, look };
+      entry.best = { rank, shown, hasText: hasText(element), attributes, look };
     }
   }
 
@@ -50,9 +53,12 @@ scanner.entrances = (() => {
 
   /** @param {Element[]} exempt Brings back what hid again on leaving the screen, but for what is in these. */
   function keepShown(exempt) {
-    const entries = [...restyled].filter(
-      ([element, { best }]) => best && element.isConnected && ![...upFrom(element)].some((e) => exempt.includes(e)),
-    );
+    const entries = [...restyled].filter(([element, { best }]) => {
+      if (!best || !element.isConnected || [...upFrom(element)].some((e) => exempt.includes(e))) return false;
+      // A box that the page has emptied would only cover other text, unless a list is to be laid out in it.
+      const isEmptied = best.hasText && !hasText(element);
+      return !isEmptied || exempt.some((list) => layout.holds(element, list));
+    });
     /** @type {Array<[Element, string, string | null]>} */
     const reverted = [];
     for (const entry of entries) {
