@@ -168,7 +168,8 @@ export async function falseAlarms(bench, ours) {
 }
 
 export default async function (bench) {
-  const table = bench.onLongTable("PDF", 29, (file) => bench.cli("scan", file, "--out", "table.pdf"));
+  const scan = (file) => bench.cli("scan", file, "--out", "table.pdf", "--timeout", "600");
+  const table = bench.onLongTable("PDF", 29, scan);
   assert.deepEqual(table.truncated.reasons, ["height"]);
   assert.match(run("pdftotext", table.path, "-"), /Item 9000\b/);
   bench.cli("stop"); // so that the next daemon's peak is not the table's
