@@ -12,7 +12,7 @@ ACTIONLINT_VERSION = 1.7.12
 QUICKLY = -gcflags='all=-N -l -dwarf=false'
 NPM_BIN = e2e/node_modules/.bin
 
-.PHONY: build demo test test-run test-skip test-windows test-clients apps lint lint-js bench stress fuzz dist tools
+.PHONY: build demo test test-first-half test-second-half test-windows test-clients apps lint lint-js bench stress fuzz dist tools
 
 build:
 	go build -ldflags "-s -w" -o page-scanner .
@@ -28,15 +28,21 @@ tools:
 test: tools
 	go test -vet=off -v .
 	node --test e2e/bench/standing.test.mjs
-	@$(MAKE) --no-print-directory -j2 -O test-run test-skip
+	@$(MAKE) --no-print-directory -j2 -O test-first-half test-second-half
+	@$(BROWSER_TESTS) -run '^($(CROWDED_TESTS))$$' .
 
-# The browser tests spend much of their time waiting, so they go in two halves, side by side: those in these files,
-# and all others.
-FIRST_HALF = $(wildcard $(foreach subject,capture challenge clutter design diff drive markdown witness,e2e/$(subject)*_test.go))
-FIRST_HALF_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(FIRST_HALF) | paste -sd '|')
+# The browser tests spend much of their time waiting, so they go in two halves, side by side. Those that load dozens of
+# pages at once come afterwards: on two cores they leave a capture beside them too little to finish within its limits.
+testsOf = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(1:%=e2e/%*_test.go) | paste -sd '|')
+FIRST_HALF_TESTS = $(call testsOf,capture challenge clutter design diff drive markdown witness)
+CROWDED_TESTS = $(call testsOf,archive pool watch)
+BROWSER_TESTS = go test -C e2e -vet=off -count=1 -timeout 60m -parallel 4 -v
 
-test-run test-skip:
-	@go test -C e2e -vet=off -count=1 -timeout 60m -parallel 4 -v $(@:test%=%) '^($(FIRST_HALF_TESTS))$$' .
+test-first-half:
+	@$(BROWSER_TESTS) -run '^($(FIRST_HALF_TESTS))$$' .
+
+test-second-half:
+	@$(BROWSER_TESTS) -skip '^($(FIRST_HALF_TESTS)|$(CROWDED_TESTS))$$' .
 
 # Installs Gitea, JupyterLab, Django and Node-RED, and tests on them. Each test starts its own on loopback.
 apps: tools

@@ -7,7 +7,7 @@ import path from "node:path";
 import { memory, peers, us } from "./lib.mjs";
 
 const manual = "/doc/python3.11/html/c-api/index.html";
-const pagesInRound = 32;
+const pagesInRound = 20;
 const pagesToWarmUp = 4;
 const rounds = 5;
 const smallSites = [500, 5000];
