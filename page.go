@@ -22,6 +22,7 @@ import (
 const (
 	pageAnswerTime = 20 * time.Second       // for a page to answer a call that does no work
 	repaintStep    = 200 * time.Millisecond // by which the pauses between forced repaints grow
+	stallStep      = 3 * repaintStep        // a screenshot that outlasts the pause of this length may have stalled
 	pageLoadTime   = 30 * time.Second
 	pageHeartbeat  = time.Second     // renews the lease in base.js
 	pageAwakeTime  = 3 * time.Second // a page goes on drawing this long after a turn, for what the turn set off
@@ -271,6 +272,9 @@ func (p *page) screenshot(ctx context.Context, params object) ([]byte, error) {
 			select {
 			case <-time.After(due):
 				_ = p.top().run(waiting, "base.forceRepaint", nil) // the screenshot has the error, if there is one
+				if due >= stallStep && waiting.Err() == nil {
+					p.restartScreencast()
+				}
 			case <-waiting.Done():
 				return nil
 			}
@@ -278,6 +282,20 @@ func (p *page) screenshot(ctx context.Context, params object) ([]byte, error) {
 	})
 	params["optimizeForSpeed"] = true
 	return p.callData(ctx, "Page.captureScreenshot", params)
+}
+
+// restartScreencast frees a screenshot that has stalled. After the resize for a tall one, Chrome may draw a background
+// tab no more, whatever changes in it, until a screencast starts. It is not cancelled midway, since the tab needs one.
+func (p *page) restartScreencast() {
+	ctx, cancel := cleanupContext()
+	defer cancel()
+	if p.call(ctx, "Page.stopScreencast", nil, nil) == nil {
+		_ = p.startScreencast(ctx)
+	}
+}
+
+func (p *page) startScreencast(ctx context.Context) error {
+	return p.call(ctx, "Page.startScreencast", object{"format": "jpeg", "quality": 1, "maxWidth": 16, "maxHeight": 16}, nil)
 }
 
 // lockTab waits until no other call has the tab, and wakes it. Until done, changes made by in-page scripts hold; done undoes them.
@@ -329,7 +347,7 @@ func (p *page) wake(ctx context.Context) error {
 	defer cancel()
 	err := p.call(ctx, "Emulation.setFocusEmulationEnabled", object{"enabled": true}, nil)
 	if err == nil {
-		err = p.call(ctx, "Page.startScreencast", object{"format": "jpeg", "quality": 1, "maxWidth": 16, "maxHeight": 16}, nil)
+		err = p.startScreencast(ctx)
 	}
 	p.awake = err == nil
 	return err
