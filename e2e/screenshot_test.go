@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"image"
 	"image/color"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"golang.org/x/net/websocket"
 )
 
 // boxOfColor gives the box around the pixels that pass a test.
@@ -106,4 +109,40 @@ func TestScreenshotOfNoiseStillFitsInline(t *testing.T) {
 		const dots = new ImageData(1400, 900); dots.data.forEach((_, i) => { dots.data[i] = i % 4 === 3 ? 255 : Math.random() * 256 });
 		c.getContext("2d").putImageData(dots, 0, 0)</script>`)})
 	inlineShot(t, r, args{})
+}
+
+// Chrome may leave a background tab's screenshot unanswered until a screencast starts. It cannot be made to, so a relay
+// before a real one holds each screenshot back for that long.
+func TestStalledScreenshotIsFreed(t *testing.T) {
+	profile, stop := startChromium(t, nil, "--headless")
+	t.Cleanup(stop)
+	port := devToolsPort(t, profile)
+	path := strings.Fields(readFile(t, filepath.Join(profile, "DevToolsActivePort")))[1]
+	chrome, err := websocket.Dial("ws://127.0.0.1:"+port+path, "", inspectorOrigin)
+	must(t, err)
+	relay := serve(t, websocket.Server{Handler: func(product *websocket.Conn) {
+		go func() {
+			var answer string
+			for websocket.Message.Receive(chrome, &answer) == nil {
+				_ = websocket.Message.Send(product, answer)
+			}
+		}()
+		var request, held string
+		for websocket.Message.Receive(product, &request) == nil {
+			if strings.Contains(request, `"Page.captureScreenshot"`) {
+				held = request
+				continue
+			}
+			_ = websocket.Message.Send(chrome, request)
+			if held != "" && strings.Contains(request, `"Page.startScreencast"`) {
+				_ = websocket.Message.Send(chrome, held)
+				held = ""
+			}
+		}
+	}}.ServeHTTP)
+	page := serveHTML(t, `<body style="margin: 0; height: 3000px"><h1>Tall</h1>`)
+	scanned := newRig(t).run("scan", page, "--format", "png", "--cdp", "ws"+strings.TrimPrefix(relay, "http")+path)
+	if height := loadPNG(t, scanned.str("path")).Bounds().Dy(); height < 3000 {
+		t.Errorf("the picture is %d px tall", height)
+	}
 }
