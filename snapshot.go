@@ -65,7 +65,7 @@ func driveSnapshot(c *call, args *snapshotArgs) (any, error) {
 	if len(lines) == 0 {
 		lines = []string{nothing}
 	}
-	if outline.omitted > 0 {
+	if outline.omitted > 0 || outline.uncounted {
 		count := fmt.Sprint(outline.omitted)
 		if outline.uncounted {
 			count = "at least " + count
