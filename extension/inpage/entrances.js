@@ -27,8 +27,14 @@ scanner.entrances = (() => {
     if (name && !entry.first.has(name)) entry.first.set(name, oldValue);
   }
 
-  /** @param {Element} element */
-  const hasText = (element) => document.createTreeWalker(element, NodeFilter.SHOW_TEXT).nextNode() !== null;
+  /** @param {Element} element It stops at the first word, where textContent would copy all of a large part. */
+  function hasText(element) {
+    const texts = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+    while (texts.nextNode()) {
+      if (texts.currentNode.nodeValue?.trim()) return true;
+    }
+    return false;
+  }
 
   /** @param {DOMRect} view Notes the look of what is in it, where that is the best so far. */
   function look(view) {
