@@ -67,7 +67,9 @@ func driveSnapshot(c *call, args *snapshotArgs) (any, error) {
 	}
 	if outline.omitted > 0 || outline.uncounted {
 		count := fmt.Sprint(outline.omitted)
-		if outline.uncounted {
+		if outline.omitted == 0 {
+			count = "some"
+		} else if outline.uncounted {
 			count = "at least " + count
 		}
 		lines = append(lines, "("+count+" more lines left out: give a selector for a part of the page)")

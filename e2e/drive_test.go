@@ -331,6 +331,10 @@ button "Far"`
 	r.call("navigate", args{"url": serveHTML(t, strings.Repeat("<a href=/>Link</a> ", 12_000))})
 	path = regexp.MustCompile(`/\S+\.txt`).FindString(r.text("snapshot", nil))
 	wantAll(t, readFile(t, path), "(at least 5000 more lines left out")
+	// Text that repeats a control's name is dropped after the walk, so what is left of a stopped walk may fit.
+	r.call("navigate", args{"url": serveHTML(t, strings.Repeat("<p>Go</p><button>Go</button><p>Go</p>", 5000))})
+	path = regexp.MustCompile(`/\S+\.txt`).FindString(r.text("snapshot", args{"text": true}))
+	wantAll(t, readFile(t, path), "(some more lines left out")
 }
 
 func TestSnapshotSeesListenersAndLeavesTheHeapSound(t *testing.T) {
