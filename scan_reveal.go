@@ -14,8 +14,13 @@ import (
 
 // --- Getting a page to show all that it has: hiding its clutter, and scrolling through it and its frames.
 
-// revealTime is for scrolling through a page and its frames.
-const revealTime = 50 * time.Second
+// revealTime gives how long scrolling through a page and its frames may take. The other half is for capturing it.
+func revealTime(ctx context.Context) time.Duration {
+	if deadline, ok := ctx.Deadline(); ok {
+		return time.Until(deadline) / 2
+	}
+	return scanDefaultTimeout * time.Second / 2
+}
 
 // eachShownChild visits the frames directly in one that a person could see. One that goes away is passed over.
 func eachShownChild(ctx context.Context, f *frame, visit func(*frame) error) error {
@@ -63,10 +68,7 @@ func revealPage(ctx context.Context, p *page) (truncation, error) {
 // reveal scrolls through a page and its frames until they have shown all that they have, and keeps it shown until the
 // tab is unlocked. Rows that the page has dropped again are laid out by holdPage. It gives what could not be had.
 func (t *traffic) reveal(ctx context.Context, options revealOptions) (truncation, error) {
-	r := &revealer{revealOptions: options, traffic: t, until: time.Now().Add(revealTime)}
-	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < 2*revealTime {
-		r.until = time.Now().Add(time.Until(deadline) / 2)
-	}
+	r := &revealer{revealOptions: options, traffic: t, until: time.Now().Add(revealTime(ctx))}
 	err := r.revealFrame(ctx, t.page.top())
 	return r.missing, err
 }
