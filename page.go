@@ -20,9 +20,9 @@ import (
 // --- One attached tab: DevTools calls and events, dialogs, turns, and waking it in the background.
 
 const (
-	pageAnswerTime = 20 * time.Second       // for a page to answer a call that does no work
-	repaintStep    = 200 * time.Millisecond // by which the pauses between forced repaints grow
-	stallStep      = 3 * repaintStep        // a screenshot that outlasts the pause of this length may have stalled
+	pageAnswerTime = 20 * time.Second        // for a page to answer a call that does no work
+	repaintStep    = 200 * time.Millisecond  // by which the pauses between forced repaints grow
+	stallTime      = 1200 * time.Millisecond // a screenshot that takes longer may have stalled
 	pageLoadTime   = 30 * time.Second
 	pageHeartbeat  = time.Second     // renews the lease in base.js
 	pageAwakeTime  = 3 * time.Second // a page goes on drawing this long after a turn, for what the turn set off
@@ -267,12 +267,13 @@ func (p *page) callData(ctx context.Context, method string, params any) ([]byte,
 func (p *page) screenshot(ctx context.Context, params object) ([]byte, error) {
 	waiting, stop := context.WithCancel(ctx)
 	defer stop()
+	asked := time.Now()
 	goSafely(func() error {
 		for due := repaintStep; ; due += repaintStep {
 			select {
 			case <-time.After(due):
 				_ = p.top().run(waiting, "base.forceRepaint", nil) // the screenshot has the error, if there is one
-				if due >= stallStep && waiting.Err() == nil {
+				if time.Since(asked) >= stallTime && waiting.Err() == nil {
 					p.restartScreencast()
 				}
 			case <-waiting.Done():
