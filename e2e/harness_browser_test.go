@@ -5,6 +5,7 @@ package e2e
 import (
 	"encoding/json"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,15 +40,19 @@ func startChromium(t *testing.T, env []string, flags ...string) (profile string,
 	}
 }
 
-// devToolsPort waits until the browser on a profile listens.
-func devToolsPort(t *testing.T, profile string) string {
+// browserSocket waits until the browser on a profile listens, and gives the address of its own DevTools socket.
+func browserSocket(t *testing.T, profile, scheme string) *url.URL {
 	var lines []string
 	eventually(t, "the browser listens", func() bool {
 		data, _ := os.ReadFile(filepath.Join(profile, "DevToolsActivePort"))
 		lines = strings.Fields(string(data))
 		return len(lines) == 2
 	})
-	return lines[0]
+	return &url.URL{Scheme: scheme, Host: "127.0.0.1:" + lines[0], Path: lines[1]}
+}
+
+func devToolsPort(t *testing.T, profile string) string {
+	return browserSocket(t, profile, "http").Port()
 }
 
 // inspector is a DevTools connection to one target.

@@ -98,8 +98,7 @@ func (r *rig) worker() *inspector {
 
 // inspectBrowser gives a connection to the browser itself.
 func (r *rig) inspectBrowser() *inspector {
-	address := strings.Fields(readFile(r.t, filepath.Join(r.profile, "DevToolsActivePort")))
-	socket, err := websocket.Dial("ws://127.0.0.1:"+address[0]+address[1], "", inspectorOrigin)
+	socket, err := websocket.Dial(browserSocket(r.t, r.profile, "ws").String(), "", inspectorOrigin)
 	must(r.t, err)
 	r.t.Cleanup(func() { _ = socket.Close() })
 	return &inspector{t: r.t, socket: socket}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httputil"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -82,10 +81,8 @@ func TestAPolicyThatStopsTheExtensionIsNamed(t *testing.T) {
 // Allowing debugging at chrome://inspect takes a click in Chrome's own dialog for each connection. So a proxy gives
 // a real browser that port's manners: no /json, and one path.
 func TestThePortOfAChromeThatWasAllowedByThePerson(t *testing.T) {
-	address := strings.Fields(readFile(t, filepath.Join(onRoute(t, "cdp").profile, "DevToolsActivePort")))
-	proxy := &httputil.ReverseProxy{Rewrite: func(request *httputil.ProxyRequest) {
-		request.Out.URL = &url.URL{Scheme: "http", Host: "127.0.0.1:" + address[0], Path: address[1]}
-	}}
+	socket := browserSocket(t, onRoute(t, "cdp").profile, "http")
+	proxy := &httputil.ReverseProxy{Rewrite: func(request *httputil.ProxyRequest) { request.Out.URL = socket }}
 	endpoint := serve(t, func(w http.ResponseWriter, request *http.Request) {
 		if request.URL.Path == "/devtools/browser" {
 			proxy.ServeHTTP(w, request)

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -40,11 +39,10 @@ func startPool(t *testing.T) (addresses []string, certificate string) {
 	for n := range 2 {
 		profile, stop := startChromium(t, nil, "--headless", fmt.Sprint("--user-agent=member-", n))
 		t.Cleanup(stop)
-		port := devToolsPort(t, profile)
-		path := strings.Fields(readFile(t, filepath.Join(profile, "DevToolsActivePort")))[1]
+		socket := browserSocket(t, profile, "http")
 		address := closedAddress(t)
 		members += "server " + address + ";"
-		servers += fmt.Sprintf(`server { listen %s; location = / { %s proxy_pass http://127.0.0.1:%s%s; } }`, address, upgrade, port, path)
+		servers += fmt.Sprintf(`server { listen %s; location = / { %s proxy_pass %s; } }`, address, upgrade, socket)
 	}
 	plain, secure := closedAddress(t), closedAddress(t)
 	write("nginx.conf", fmt.Appendf(nil, `daemon off; master_process off; pid nginx.pid; events {}
@@ -123,9 +121,8 @@ func TestArchiveDoesNotWaitForAFullPool(t *testing.T) {
 	r := newRig(t)
 	profile, stop := startChromium(t, nil, "--headless")
 	t.Cleanup(stop)
-	member := url.URL{Scheme: "http", Host: "127.0.0.1:" + devToolsPort(t, profile)}
-	member.Path = strings.Fields(readFile(t, filepath.Join(profile, "DevToolsActivePort")))[1]
-	proxy := httputil.ReverseProxy{Rewrite: func(p *httputil.ProxyRequest) { p.Out.URL, p.Out.Host = &member, "" }}
+	member := browserSocket(t, profile, "http")
+	proxy := httputil.ReverseProxy{Rewrite: func(p *httputil.ProxyRequest) { p.Out.URL, p.Out.Host = member, "" }}
 	var connections, givenUp atomic.Int32
 	queued := make(chan struct{})
 	pool := serve(t, func(w http.ResponseWriter, request *http.Request) {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"image"
 	"image/color"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -116,9 +115,8 @@ func TestScreenshotOfNoiseStillFitsInline(t *testing.T) {
 func TestStalledScreenshotIsFreed(t *testing.T) {
 	profile, stop := startChromium(t, nil, "--headless")
 	t.Cleanup(stop)
-	port := devToolsPort(t, profile)
-	path := strings.Fields(readFile(t, filepath.Join(profile, "DevToolsActivePort")))[1]
-	chrome, err := websocket.Dial("ws://127.0.0.1:"+port+path, "", inspectorOrigin)
+	socket := browserSocket(t, profile, "ws")
+	chrome, err := websocket.Dial(socket.String(), "", inspectorOrigin)
 	must(t, err)
 	relay := serve(t, websocket.Server{Handler: func(product *websocket.Conn) {
 		go func() {
@@ -141,7 +139,7 @@ func TestStalledScreenshotIsFreed(t *testing.T) {
 		}
 	}}.ServeHTTP)
 	page := serveHTML(t, `<body style="margin: 0; height: 3000px"><h1>Tall</h1>`)
-	scanned := newRig(t).run("scan", page, "--format", "png", "--cdp", "ws"+strings.TrimPrefix(relay, "http")+path)
+	scanned := newRig(t).run("scan", page, "--format", "png", "--cdp", "ws"+strings.TrimPrefix(relay, "http")+socket.Path)
 	if height := loadPNG(t, scanned.str("path")).Bounds().Dy(); height < 3000 {
 		t.Errorf("the picture is %d px tall", height)
 	}
