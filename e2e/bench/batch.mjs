@@ -4,6 +4,7 @@ import assert from "node:assert";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
+import { peerDrivers } from "./drive.mjs";
 import { peers, us } from "./lib.mjs";
 
 /** @param {string} text */
@@ -20,17 +21,16 @@ export default async function (bench) {
     const [body] = fs.readFileSync(`/usr/share${folder}/${name}`, "utf8").split('<div class="clearer">');
     return letters(body.replace(/<[^>]*>|&\S+?;/g, "")).slice(-12);
   });
-  const [ours, playwright, agent] = await Promise.all([
-    bench.mcp(us),
-    bench.mcp(peers[0]),
-    bench.mcp(peers[2], ["--tools", "all"]),
-  ]);
+  const ours = await bench.mcp(us);
   const file = (/** @type {number} */ i) => path.join(bench.dir, `${String(i + 1).padStart(2, "0")}.pdf`);
-  /** @param {(urls: string[]) => Promise<unknown>} print Round 0, which only warms up, has ten pages. */
-  const contender = (print) => {
+  /**
+   * @param {(urls: string[]) => Promise<unknown>} print Round 0, which only warms up, has ten pages.
+   * @param {() => Promise<unknown>} [front]
+   */
+  const contender = (print, front) => {
     const chosen = (/** @type {number} */ round) => names.slice(0, round === 0 ? 10 : 50);
     return {
-      before: () => Promise.all(names.map((_, i) => fs.promises.rm(file(i), { force: true }))),
+      before: () => Promise.all([front?.(), ...names.map((_, i) => fs.promises.rm(file(i), { force: true }))]),
       run: (/** @type {number} */ round) => print(chosen(round).map((name) => `${bench.site}${folder}/${name}`)),
       check(/** @type {unknown} */ _, /** @type {number} */ round) {
         for (const i of chosen(round).keys()) {
@@ -40,21 +40,16 @@ export default async function (bench) {
       },
     };
   };
-  const contenders = {
-    [us]: contender((urls) => ours.call("scan_page", { urls, fileName: "{n}" })),
-    [peers[0]]: contender(async (urls) => {
+  const contenders = { [us]: contender((urls) => ours.call("scan_page", { urls, fileName: "{n}" })) };
+  for (const name of [peers[0], peers[2]]) {
+    const peer = await peerDrivers[name](bench);
+    contenders[name] = contender(async (urls) => {
       for (const [i, url] of urls.entries()) {
-        await playwright.call("browser_navigate", { url });
-        await playwright.call("browser_pdf_save", { filename: file(i) });
+        await peer.navigate(url);
+        await peer.pdf(file(i));
       }
-    }),
-    [peers[2]]: contender(async (urls) => {
-      for (const [i, url] of urls.entries()) {
-        await agent.call("agent_browser_open", { url });
-        await agent.call("agent_browser_pdf", { path: file(i) });
-      }
-    }),
-  };
+    }, peer.front);
+  }
   const options = { rounds: 5, target: "1.5 times as fast" };
   await bench.race("50 pages as PDFs, on loopback", contenders, options);
   bench.latency = 100;

@@ -5,6 +5,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { PNG } from "pngjs";
+import { peerDrivers } from "./drive.mjs";
 import { floor, memory, peers, us } from "./lib.mjs";
 import { labelledPages } from "./markdown-pages.mjs";
 import { median } from "./standing.mjs";
@@ -47,69 +48,42 @@ function agreement(...files) {
 }
 
 async function raceOnDocs(bench, ours) {
-  const bare = await bench.cdp();
-  await bare.goto(bench.docs);
+  // Each has a tab of its own, so that none pays for what another has left running in it. All but ours are put in front.
+  await (await bench.cdp()).goto(bench.docs);
   const { tabs } = await ours.json("list_tabs");
   const { tabId } = tabs.find((tab) => tab.url === bench.docs);
-  const [playwright, devTools, agent] = await Promise.all([
-    bench.mcp(peers[0]),
-    bench.mcp(peers[1]),
-    bench.mcp(peers[2], ["--tools", "all"]),
-  ]);
-  const file = (name) => path.join(bench.dir, name);
-  const save = (name) => (reply) => fs.writeFileSync(file(name), reply.data, "base64");
-  const checked = (name, check, run, before) => ({ before, run, check: () => check(file(name)) });
-  const once = (step) => (round) => round === 0 && step();
+  const scan = (outputPath) => ours.call("scan_page", { tabId, outputPath });
+  const drivers = { [us]: { pdf: scan, wholePicture: scan } };
+  for (const name of peers) {
+    drivers[name] = await peerDrivers[name](bench);
+    await drivers[name].navigate(bench.docs);
+  }
+  const bare = await bench.cdp();
+  await bare.goto(bench.docs);
+  const saved = (method, params) => async (file) =>
+    fs.writeFileSync(file, (await bare.send(method, params)).data, "base64");
+  drivers[floor] = {
+    front: () => bare.send("Page.bringToFront"),
+    pdf: saved("Page.printToPDF", { printBackground: true }),
+    wholePicture: saved("Page.captureScreenshot", { captureBeyondViewport: true }),
+  };
+
+  const race = (title, job, fileName, check) => {
+    const file = path.join(bench.dir, fileName);
+    const contender = (driver) => ({
+      before: () => Promise.all([driver.front?.(), fs.promises.rm(file, { force: true })]),
+      run: () => driver[job](file),
+      check: () => check(file),
+    });
+    const able = Object.entries(drivers).filter(([, driver]) => driver[job]);
+    const contenders = Object.fromEntries(able.map(([name, driver]) => [name, contender(driver)]));
+    return bench.race(title, contenders, { target: "ahead of the fastest peer" });
+  };
   const wholePDF = (pdf) => assert.match(run("pdftotext", pdf, "-"), /Note that the parser only accepts/);
   const wholePNG = (png) => assert(heightOf(fs.readFileSync(png)) > 30_000);
-  const opened = {
-    playwright: once(() => playwright.call("browser_navigate", { url: bench.docs })),
-    agent: once(() => agent.call("agent_browser_open", { url: bench.docs })),
-  };
-  const target = "ahead of the fastest peer";
-  await bench.race(
-    "PDF of an open tab, docs (the others use print styles)",
-    {
-      [us]: checked("a.pdf", wholePDF, () => ours.call("scan_page", { tabId, outputPath: file("a.pdf") })),
-      [peers[0]]: checked(
-        "b.pdf",
-        wholePDF,
-        () => playwright.call("browser_pdf_save", { filename: file("b.pdf") }),
-        opened.playwright,
-      ),
-      [peers[2]]: checked(
-        "c.pdf",
-        wholePDF,
-        () => agent.call("agent_browser_pdf", { path: file("c.pdf") }),
-        opened.agent,
-      ),
-      [floor]: checked("d.pdf", wholePDF, () =>
-        bare.send("Page.printToPDF", { printBackground: true }).then(save("d.pdf")),
-      ),
-    },
-    { target },
-  );
-  const front = () => bare.send("Page.bringToFront");
-  const pageId = Number((await devTools.call("list_pages")).match(/(\d+):.*functions\.html/)[1]);
-  const shoot = () => devTools.call("take_screenshot", { pageId, fullPage: true, filePath: file("b.png") });
-  await bench.race(
-    "Full PNG of an open tab, docs",
-    {
-      [us]: checked("a.png", wholePNG, () => ours.call("scan_page", { tabId, outputPath: file("a.png") })),
-      [peers[1]]: checked("b.png", wholePNG, shoot, () => devTools.call("select_page", { pageId, bringToFront: true })),
-      [peers[2]]: checked("c.png", wholePNG, () =>
-        agent.call("agent_browser_screenshot", { path: file("c.png"), fullPage: true }),
-      ),
-      [floor]: checked(
-        "d.png",
-        wholePNG,
-        () => bare.send("Page.captureScreenshot", { captureBeyondViewport: true }).then(save("d.png")),
-        front,
-      ),
-    },
-    { target },
-  );
-  for (const peer of [playwright, devTools, agent]) peer.close();
+  await race("PDF of an open tab, docs (the others use print styles)", "pdf", "docs.pdf", wholePDF);
+  await race("Full PNG of an open tab, docs", "wholePicture", "docs.png", wholePNG);
+  for (const name of peers) drivers[name].close();
 }
 
 async function growth(bench, ours) {

@@ -30,7 +30,7 @@ async function ours(bench) {
 }
 
 async function playwright(bench) {
-  const { call } = await bench.mcp(peers[0]);
+  const { call, close } = await bench.mcp(peers[0]);
   await call("browser_tabs", { action: "new" });
   const { length } = (await call("browser_tabs", { action: "list" })).match(/^- \d+:/gm);
   return {
@@ -41,6 +41,8 @@ async function playwright(bench) {
     evaluate: (expression) => call("browser_evaluate", { function: `() => ${expression}` }),
     screenshot: (filename) => call("browser_take_screenshot", { filename }),
     snapshot: () => call("browser_snapshot"),
+    pdf: (filename) => call("browser_pdf_save", { filename }),
+    close,
   };
 }
 
@@ -58,16 +60,21 @@ async function devTools(bench) {
     evaluate: (expression) => call("evaluate_script", { function: `() => ${expression}` }),
     screenshot: (filePath) => call("take_screenshot", { filePath }),
     snapshot: () => call("take_snapshot"),
+    wholePicture: (filePath) => call("take_screenshot", { filePath, fullPage: true }),
+    close: () => server.close(),
   };
 }
 
 async function agentBrowser(bench) {
-  const server = await bench.mcp(peers[2]);
+  const server = await bench.mcp(peers[2], ["--tools", "all"]);
   const call = (tool, given) => server.call(`agent_browser_${tool}`, given);
   await call("tab_new", { label: "own" });
   return {
     front: () => call("tab_switch", { tab: "own" }),
     navigate: (url) => call("open", { url }),
+    pdf: (path) => call("pdf", { path }),
+    wholePicture: (path) => call("screenshot", { path, fullPage: true }),
+    close: () => server.close(),
     click: (selector) => call("click", { selector }),
     fill: (selector, text) => call("fill", { selector, text }),
     evaluate: (script) => call("eval", { script }),
